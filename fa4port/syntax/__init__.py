@@ -1,0 +1,1 @@
+"""C++ and CUDA source as tokens, with just enough structure to find where to edit."""

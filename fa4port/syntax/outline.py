@@ -1,0 +1,210 @@
+"""The functions, classes and namespaces of a file, found from its tokens alone.
+
+A parse would need CUDA's headers and would see one side of each #if. This sees every side, and
+the bodies of macros.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from fa4port.syntax.macros import Macro, macros_of
+from fa4port.syntax.source import OPENERS, SourceFile
+
+CLASS_KEYS = frozenset({"struct", "class", "union", "enum"})
+ATTRIBUTES = frozenset(
+    {
+        "__launch_bounds__",
+        "__cluster_dims__",
+        "__maxnreg__",
+        "__attribute__",
+        "__declspec",
+        "__align__",
+    }
+)
+_ANGLE_DEPTH = {"<": 1, ">": -1, ">>": -2}
+_MAX_TEMPLATE_TOKENS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """A namespace, `extern "C"` block, class or enum, from its { to its }."""
+
+    kind: str
+    name: str
+    body: range
+    is_template: bool
+    parent: "Scope | None"
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A function definition. Lambdas and local classes belong to the function around them."""
+
+    file: SourceFile
+    name_at: int
+    first: int
+    parameters: int
+    """The ( of the parameter list."""
+    body: range
+    """From the { to the }, both included."""
+    is_template: bool
+    scope: Scope | None
+
+    @property
+    def name(self) -> str:
+        return self.file.words[self.name_at]
+
+    @property
+    def head(self) -> list[str]:
+        """The words up to the parameter list: template header, qualifiers, type and name."""
+        return [self.file.words[at] for at in self.file.code(self.first, self.parameters)]
+
+    @property
+    def extent(self) -> range:
+        return range(self.first, self.body.stop)
+
+
+def skip_angles(file: SourceFile, at: int) -> int | None:
+    """The > that closes the < at `at`, if these are template brackets."""
+    depth = 0
+    stop = min(len(file.words), at + _MAX_TEMPLATE_TOKENS)
+    while at < stop and file.words[at] not in (";", ")", "]", "}"):
+        depth += _ANGLE_DEPTH.get(file.words[at], 0)
+        if depth <= 0:
+            return at
+        at = (file.partners.get(at, at) if file.words[at] in OPENERS else at) + 1
+    return None
+
+
+def before_angles(file: SourceFile, at: int) -> int:
+    """The token before the template arguments that end at `at`; `at` itself if none do."""
+    depth = 0
+    for back in range(at, max(-1, at - _MAX_TEMPLATE_TOKENS), -1):
+        depth -= _ANGLE_DEPTH.get(file.words[back], 0)
+        if depth <= 0:
+            return at if back == at else back - 1
+        if file.words[back] == ";":
+            break
+    return at
+
+
+class Outline:
+    def __init__(self, file: SourceFile) -> None:
+        self.file = file
+        self.macros: list[Macro] = macros_of(file)
+        self.functions: list[Function] = []
+        self.scopes: list[Scope] = []
+        self._read(range(len(file.words)), None)
+        self._outside_macros = list(self.functions)
+        for macro in self.macros:
+            self._read(macro.body, None)
+        self._inside_macros = self.functions[len(self._outside_macros) :]
+
+    def function_at(self, at: int) -> Function | None:
+        """The function that holds the token. A macro's body is not part of the code around it."""
+        directive = self.file.directive_at(at)
+        in_macro = directive is not None and directive.name == "define"
+        functions = self._inside_macros if in_macro else self._outside_macros
+        number = bisect_right(functions, at, key=lambda function: function.first) - 1
+        return functions[number] if number >= 0 and at < functions[number].body.stop else None
+
+    def macro_at(self, at: int) -> Macro | None:
+        directive = self.file.directive_at(at)
+        return self._macros_by_line.get(directive.first) if directive else None
+
+    @cached_property
+    def _macros_by_line(self) -> dict[int, Macro]:
+        return {macro.directive.first: macro for macro in self.macros}
+
+    @cached_property
+    def _scopes_in_order(self) -> list[Scope]:
+        return sorted(self.scopes, key=lambda scope: scope.body.start)
+
+    def scopes_at(self, at: int) -> Iterator[Scope]:
+        """The scopes around the token, innermost first."""
+        number = bisect_right(self._scopes_in_order, at, key=lambda scope: scope.body.start) - 1
+        scope = self._scopes_in_order[number] if number >= 0 else None
+        while scope:
+            if at in scope.body:
+                yield scope
+            scope = scope.parent
+
+    def _read(self, tokens: range, scope: Scope | None) -> None:
+        """Read declarations. `head` collects the tokens of the current one, outside brackets."""
+        file = self.file
+        head: list[int] = []
+        at = tokens.start
+        while at < tokens.stop:
+            word = file.words[at]
+            if word == "#" and (line := file.directive_at(at)) and line.first == at:
+                at = line.stop
+                continue
+            last = max(at, file.partners.get(at, at))
+            if word == "template" and file.word(at + 1) == "<":
+                last = skip_angles(file, at + 1) or at
+            ends_declaration = word == ";" or (word == ":" and self._is_access_label(at - 1))
+            if ends_declaration or (word == "{" and self._read_block(head, at, last, scope)):
+                head = []
+            else:
+                head.append(at)
+            at = last + 1
+
+    def _is_access_label(self, at: int) -> bool:
+        return self.file.word(at) in ("public", "private", "protected")
+
+    def _read_block(self, head: list[int], opener: int, closer: int, scope: Scope | None) -> bool:
+        """Record what the braces define. False if they only initialise something."""
+        words = [self.file.words[at] for at in head]
+        body = range(opener, closer + 1)
+        is_template = "template" in words or (scope is not None and scope.is_template)
+        if "namespace" in words or words[-2:-1] == ["extern"]:
+            name = words[-1] if self.file.is_name(head[-1]) else ""
+            self._enter(Scope("namespace", name, body, False, scope))
+            return True
+        if "=" in words and "operator" not in words:
+            return False
+        parameters = self._parameter_list(head)
+        keys = [word for word in words if word in CLASS_KEYS]
+        if keys and (parameters is None or words[-1] not in ("(", "const", "noexcept")):
+            kind = "enum" if keys[0] == "enum" else "class"
+            self._enter(Scope(kind, self._class_name(head), body, is_template, scope))
+            return True
+        if parameters is None or (":" in words and words[-1] not in ("(", "{", "...")):
+            return not head
+        operator = [at for at in head if self.file.words[at] == "operator"]
+        name_at = operator[0] if operator else before_angles(self.file, parameters - 1)
+        self.functions.append(
+            Function(self.file, name_at, head[0], parameters, body, is_template, scope)
+        )
+        return True
+
+    def _enter(self, scope: Scope) -> None:
+        self.scopes.append(scope)
+        if scope.kind != "enum":
+            self._read(range(scope.body.start + 1, scope.body.stop - 1), scope)
+
+    def _class_name(self, head: list[int]) -> str:
+        name = ""
+        for at in head:
+            if self.file.words[at] in (":", "<"):
+                break
+            if self.file.is_name(at) and self.file.words[at] != "final":
+                name = self.file.words[at]
+        return name
+
+    def _parameter_list(self, head: list[int]) -> int | None:
+        """The last ( that follows a name: any earlier one belongs to a macro or to the type."""
+        file = self.file
+        found = None
+        is_operator = False
+        for at in head:
+            word, before = file.words[at], file.word(at - 1)
+            if found is not None and word in (":", "->", "requires"):
+                break
+            is_operator = is_operator or word == "operator"
+            follows_name = file.is_name(at - 1) or before in (">", ">>") or is_operator
+            if word == "(" and follows_name and before not in ATTRIBUTES:
+                found = at
+        return found
