@@ -1,0 +1,158 @@
+"""The two kinds of case: a call of an entry point, and a whole program."""
+
+import difflib
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    Tag,
+    field_validator,
+    model_validator,
+)
+from typing_extensions import TypeAliasType
+
+from fa4port.manifest.base import InnerPath, Reason, Section
+from fa4port.manifest.tensors import DTYPE_ALIASES, DTYPE_NAMES, Dtype, Tensor
+
+TENSOR_KEYS = frozenset(Tensor.model_fields)
+
+
+def _kind_of_argument(value: Any) -> str:
+    """Tell a tensor from a struct, which may have a field called `dtype` too."""
+    if isinstance(value, Tensor):
+        return "<tensor>"
+    if isinstance(value, dict):
+        names_dtype = str(value.get("dtype")) in (*DTYPE_NAMES, *DTYPE_ALIASES)
+        has_extent = bool(value.keys() & {"shape", "values", "file"})
+        is_tensor = names_dtype or (has_extent and value.keys() <= TENSOR_KEYS)
+        return "<tensor>" if is_tensor else "<struct>"
+    return "<array>" if isinstance(value, list) else "<scalar>"
+
+
+Scalar = StrictBool | StrictInt | StrictFloat | StrictStr | None
+Argument = TypeAliasType(
+    "Argument",
+    Annotated[
+        Annotated[Tensor, Tag("<tensor>")]
+        | Annotated[dict[str, "Argument"], Tag("<struct>")]
+        | Annotated[list["Argument"], Tag("<array>")]
+        | Annotated[Scalar, Tag("<scalar>")],
+        Discriminator(_kind_of_argument),
+    ],
+)
+
+
+class StatedTolerance(Section):
+    tol: float = Field(ge=0, allow_inf_nan=False)
+    reason: Reason
+    """Reports print it."""
+    outputs: list[str] | None = None
+    """The outputs that it applies to; by default all."""
+
+
+class CaseBase(Section):
+    name: str = Field(pattern=r"^\w[\w.+-]*$", max_length=120)
+    let: dict[str, Any] = Field(default_factory=dict)
+    """Values for the `$name` placeholders in this case."""
+    sources: list[InnerPath] = Field(default_factory=list)
+    """Files to link although no symbol asks for them."""
+    tolerance: StatedTolerance | None = None
+    timeout: float = Field(default=300, gt=0, le=86400)
+    """Seconds."""
+    profile: bool = False
+    """`profile` and the thresholds use the cases so marked, or all calls if none is."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_placeholders(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(values := data.get("let"), dict):
+            return data
+        return {key: item if key == "let" else _fill(item, values) for key, item in data.items()}
+
+
+def _fill(item: Any, values: dict[str, Any], filling: tuple[str, ...] = ()) -> Any:
+    if isinstance(item, dict):
+        return {key: _fill(inner, values, filling) for key, inner in item.items()}
+    if isinstance(item, list):
+        return [_fill(inner, values, filling) for inner in item]
+    if not (isinstance(item, str) and re.fullmatch(r"\$\w+", item)):
+        return item
+    name = item[1:]
+    if name not in values:
+        nearest = difflib.get_close_matches(name, map(str, values), n=1)
+        hint = f"; did you mean ${nearest[0]}?" if nearest else ""
+        raise ValueError(f"`let` does not define {item}{hint}")
+    if len(filling) > 2:
+        raise ValueError(f"{item} is defined through more than two other placeholders, or itself")
+    return _fill(values[name], values, (*filling, name))
+
+
+class CallCase(CaseBase):
+    call: str = Field(pattern=r"^\w+(::\w+)*$")
+    """A host function with external linkage."""
+    args: dict[str, Argument] = Field(default_factory=dict)
+    """By parameter name. A struct takes a mapping of its fields; those left out are zero."""
+    returns: int | str | None = None
+    """What CUDA must return for `record` to accept the run: a number or an enumerator."""
+
+
+class OutputFile(Section):
+    path: InnerPath
+    dtype: Dtype | Literal["text"] = "text"
+    row_length: int | None = Field(default=None, gt=0)
+    """Elements in a row, for the allowance of 16-bit and 8-bit floats; by default all."""
+
+
+def _path_as_mapping(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) else value
+
+
+class ProgramCase(CaseBase):
+    program: InnerPath
+    """The source that holds `main()`."""
+    argv: list[str] = Field(default_factory=list)
+    inputs: list[InnerPath] = Field(default_factory=list)
+    """Files of the source tree, copied into the program's working folder."""
+    files: list[Annotated[OutputFile, BeforeValidator(_path_as_mapping)]] = Field(
+        default_factory=list
+    )
+    """Files that the program writes into its working folder."""
+    exit_code: int = Field(default=0, ge=0, le=255)
+    ignore_lines: list[str] = Field(default_factory=list)
+    """Regular expressions for lines that may differ, such as timings."""
+
+    @field_validator("ignore_lines")
+    @classmethod
+    def _compile(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from error
+        return patterns
+
+    @model_validator(mode="after")
+    def _check_file_names(self) -> Self:
+        for file in self.files:
+            if file.path == "stdout":
+                raise ValueError("an output file cannot be called stdout")
+        return self
+
+
+def _kind_of_case(value: Any) -> str:
+    keys = value if isinstance(value, dict) else getattr(value, "model_fields_set", ())
+    is_program = bool(difflib.get_close_matches("program", map(str, keys), cutoff=0.8))
+    return "<program>" if is_program else "<call>"
+
+
+Case = Annotated[
+    Annotated[CallCase, Tag("<call>")] | Annotated[ProgramCase, Tag("<program>")],
+    Discriminator(_kind_of_case),
+]

@@ -1,0 +1,129 @@
+"""Read YAML as people write it, within limits, and keep its line numbers."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fa4port.errors import BadInput
+
+MAX_BYTES = 2 * 1024 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 1_000_000
+# YAML 1.2's scalars. PyYAML's 1.1 would read 1e-5 as text, 010 as eight and a case `no` as false.
+SCALAR_FORMS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(\d+(_\d+)*|0x[0-9a-fA-F]+)",
+    "float": r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|\.(inf|Inf|INF))|\.(nan|NaN|NAN)",
+    "merge": r"<<",
+}
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        None: [
+            (f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z"))
+            for tag, form in SCALAR_FORMS.items()
+        ]
+    }
+
+
+_Loader.add_constructor(
+    "tag:yaml.org,2002:int", lambda _, node: int(node.value, 16 if "x" in node.value else 10)
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    data: Any
+    root: yaml.Node | None
+
+    def line_of(self, keys: Sequence[str | int]) -> int:
+        """The line of the deepest part of the path `keys` that the text has."""
+        node, line = self.root, 0
+        for key in keys:
+            if isinstance(node, yaml.MappingNode):
+                # Merged keys come first, so the last match is the one in force.
+                pairs = [pair for pair in node.value if pair[0].value == str(key)]
+                if pairs:
+                    line, node = pairs[-1][0].start_mark.line, pairs[-1][1]
+            elif isinstance(node, yaml.SequenceNode) and key in range(len(node.value)):
+                node = node.value[key]
+                line = node.start_mark.line
+        return line + 1
+
+
+def read_yaml(path: Path) -> Document:
+    if path.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{path} is larger than the limit of {MAX_BYTES // 1024**2} MiB")
+    text = _decode(path.read_bytes())
+    try:
+        _check_extent(text)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        _check_keys(root, seen=set())
+        return Document(loader.construct_document(root) if root else None, root)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        indents_with_tab = re.match(r" *\t", "".join(text.splitlines()[line - 1 : line]))
+        problem = "YAML indents with spaces, not tabs" if indents_with_tab else error.problem
+        raise BadInput(f"{path}:{line}: {problem}") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise BadInput(f"{path}: {' '.join(str(error).split())}") from error
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def _check_extent(text: str) -> None:
+    """Refuse deep nesting, and aliases that expand without bound, before anything recurses."""
+    anchored_sizes: dict[str, int] = {}
+    open_collections: list[tuple[str, int]] = []
+    values = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor or "", values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before = open_collections.pop()
+            anchored_sizes[anchor] = values - values_before
+        elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in open_collections):
+                raise _problem(f"*{event.anchor} contains itself", event.start_mark)
+            values += anchored_sizes.get(event.anchor or "", 0)
+        values += 1
+        if len(open_collections) > MAX_DEPTH:
+            raise _problem(f"nested deeper than the limit of {MAX_DEPTH}", event.start_mark)
+        if values > MAX_VALUES:
+            raise _problem(f"more than the limit of {MAX_VALUES} values", event.start_mark)
+
+
+def _check_keys(node: yaml.Node | None, seen: set[int]) -> None:
+    """PyYAML lets a repeated key silently replace the first."""
+    if not isinstance(node, yaml.CollectionNode) or id(node) in seen:
+        return
+    seen.add(id(node))
+    children = node.value
+    if isinstance(node, yaml.MappingNode):
+        children = [value for _, value in node.value]
+        keys: set[str] = set()
+        for key, _ in node.value:
+            if str(key.value) in keys:
+                raise _problem(f"the key {key.value!r} is given twice", key.start_mark)
+            keys.add(str(key.value))
+    for child in children:
+        _check_keys(child, seen)
+
+
+def _problem(message: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=message, problem_mark=mark)

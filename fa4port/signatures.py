@@ -1,0 +1,180 @@
+"""The host functions that a CUDA source defines, as libclang sees them.
+
+Only the project's own headers are read, so this needs no CUDA toolkit. A prelude stands in for the
+types that entry points take from elsewhere.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from clang.cindex import Cursor, CursorKind, Index, LinkageKind, Type, TypeKind, conf
+
+PRELUDE = Path(__file__).with_name("signatures_prelude.h")
+KEEP_GOING_PAST_MISSING_HEADERS = 0x200
+PARSE_FLAGS = (
+    *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-nostdinc"),
+    *("--target=x86_64-linux-gnu", "-std=c++20", "-ferror-limit=0", "-w"),
+)
+SCOPES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL)
+POINTERS = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.INCOMPLETEARRAY)
+SIGNED = {"CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG"}
+UNSIGNED = {"CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG"}
+PLAIN_DTYPES = {"BOOL": "bool", "FLOAT": "float32", "DOUBLE": "float64"}
+STRUCT_DTYPES = {
+    "__half": "float16",
+    "__nv_bfloat16": "bfloat16",
+    "__nv_fp8_e4m3": "float8_e4m3fn",
+    "__nv_fp8_e5m2": "float8_e5m2",
+}
+# Structs may point to themselves, and a case never nests pointers deeper than this.
+MAX_POINTER_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class CType:
+    """`opaque` is a type whose layout is unknown. `element` is what a pointer or array holds."""
+
+    kind: Literal["void", "scalar", "pointer", "array", "struct", "opaque"]
+    spelling: str
+    size: int = 0
+    dtype: str = ""
+    const: bool = False
+    element: "CType | None" = None
+    fields: "tuple[Member, ...]" = ()
+
+    @property
+    def is_stream(self) -> bool:
+        return self.element is not None and self.element.spelling.endswith("CUstream_st")
+
+
+@dataclass(frozen=True)
+class Member:
+    """A parameter, or a field with its offset in bytes."""
+
+    name: str
+    type: CType
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    parameters: tuple[Member, ...]
+    result: CType
+    file: Path
+    line: int
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """`functions` are the definitions that other files can call, by qualified name."""
+
+    functions: dict[str, Signature] = field(default_factory=dict)
+    enumerators: dict[str, int] = field(default_factory=dict)
+
+
+def read_declarations(source: Path, flags: Sequence[str] = ()) -> Declarations:
+    """Parse `source`. `flags` are -I and -D options."""
+    unit = Index.create().parse(
+        str(source),
+        [*PARSE_FLAGS, "-include", str(PRELUDE), *flags],
+        options=KEEP_GOING_PAST_MISSING_HEADERS,
+    )
+    found = Declarations()
+    for scope, cursor in _walk(unit.cursor, ""):
+        if cursor.kind == CursorKind.ENUM_CONSTANT_DECL:
+            found.enumerators[cursor.spelling] = cursor.enum_value
+        elif cursor.kind == CursorKind.FUNCTION_DECL and _is_entry_point(cursor):
+            name = scope + cursor.spelling
+            found.functions[name] = _signature(name, cursor)
+    return found
+
+
+def _walk(parent: Cursor, scope: str) -> Iterator[tuple[str, Cursor]]:
+    for cursor in parent.get_children():
+        try:
+            kind = cursor.kind
+        except ValueError:  # a kind that libclang's Python bindings have no name for
+            continue
+        yield scope, cursor
+        if kind == CursorKind.NAMESPACE:
+            yield from _walk(cursor, f"{scope}{cursor.spelling}::")
+        elif kind in (*SCOPES, CursorKind.ENUM_DECL):
+            yield from _walk(cursor, scope)
+
+
+def _is_entry_point(function: Cursor) -> bool:
+    if not function.is_definition() or function.linkage != LinkageKind.EXTERNAL:
+        return False
+    marks = {child.spelling for child in function.get_children() if child.kind.is_attribute()}
+    return not marks & {"kernel", "inline"} and ("device" not in marks or "host" in marks)
+
+
+def _signature(name: str, function: Cursor) -> Signature:
+    declared = [child for child in function.get_children() if child.kind == CursorKind.PARM_DECL]
+    parameters = tuple(
+        Member(parameter.spelling or f"arg{index}", _parameter_type(parameter))
+        for index, parameter in enumerate(declared)
+    )
+    place = function.location
+    result = _describe(function.result_type)
+    return Signature(name, parameters, result, Path(place.file.name), place.line)
+
+
+def _parameter_type(parameter: Cursor) -> CType:
+    if _is_invalid(parameter):
+        words = [token.spelling for token in parameter.get_tokens()]
+        return CType("opaque", " ".join(word for word in words if word != parameter.spelling))
+    described = _describe(parameter.type)
+    if described.kind == "array":
+        return CType("pointer", described.spelling, 8, element=described.element)
+    return described
+
+
+def _is_invalid(declaration: Cursor) -> bool:
+    """clang reads a type that it does not know as `int`, and marks the declaration."""
+    return bool(conf.lib.clang_isInvalidDeclaration(declaration))
+
+
+def _describe(written: Type, depth: int = 0) -> CType:
+    real = written.get_canonical()
+    if real.kind == TypeKind.ENUM:
+        real = real.get_declaration().enum_type.get_canonical()
+    spelling, size, const = written.spelling, max(real.get_size(), 0), written.is_const_qualified()
+    if dtype := _scalar_dtype(real):
+        return CType("scalar", spelling, size, dtype, const)
+    if real.kind == TypeKind.VOID:
+        return CType("void", spelling, const=const)
+    if real.kind in POINTERS:
+        pointee = real.element_type if real.kind == TypeKind.INCOMPLETEARRAY else real.get_pointee()
+        element = _describe(pointee, depth + 1) if depth < MAX_POINTER_DEPTH else None
+        return CType("pointer", spelling, 8, element=element)
+    if real.kind == TypeKind.CONSTANTARRAY:
+        return CType("array", spelling, size, element=_describe(real.element_type, depth))
+    if real.kind == TypeKind.RECORD and size and _has_plain_layout(real):
+        fields = tuple(
+            Member(member.spelling, _describe(member.type, depth), member.get_field_offsetof() // 8)
+            for member in real.get_fields()
+        )
+        return CType("struct", spelling, size, const=const, fields=fields)
+    return CType("opaque", spelling, const=const)
+
+
+def _scalar_dtype(real: Type) -> str | None:
+    kind = real.kind.name
+    if kind in SIGNED | UNSIGNED:
+        return f"{'u' if kind in UNSIGNED else ''}int{8 * real.get_size()}"
+    if real.kind == TypeKind.RECORD:
+        return STRUCT_DTYPES.get(real.get_declaration().spelling)
+    return PLAIN_DTYPES.get(kind)
+
+
+def _has_plain_layout(record: Type) -> bool:
+    declaration = record.get_declaration()
+    return not _is_invalid(declaration) and not any(
+        member.kind == CursorKind.CXX_BASE_SPECIFIER
+        or (member.kind == CursorKind.FIELD_DECL and member.is_bitfield())
+        for member in declaration.get_children()
+    )
