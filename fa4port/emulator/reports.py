@@ -1,0 +1,172 @@
+"""What the emulator reports: faults, launches and their counters."""
+
+import functools
+import re
+import struct
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fa4port.emulator.disassembly import Instruction
+from fa4port.emulator.source_lines import SourceLine, demangle, source_lines
+from fa4port.toolchain import Toolchain
+
+if TYPE_CHECKING:
+    from fa4port.emulator.code_object import CodeObject, Kernel
+
+Dimensions = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`kind` is one of the names in docs/emulator.md. A fault of the host has no kernel."""
+
+    kind: str
+    message: str
+    kernel: str | None = None
+    workgroup: Dimensions | None = None
+    wave: int | None = None
+    lane: int | None = None
+    instruction: str | None = None
+    # The inlined calls that led to the instruction, innermost first, without system headers.
+    frames: tuple[SourceLine, ...] = ()
+
+    @property
+    def source(self) -> SourceLine | None:
+        return self.frames[0] if self.frames else None
+
+    def __str__(self) -> str:
+        lines = [f"{self.kind}: {self.message}"]
+        if self.kernel:
+            lane = "" if self.lane is None else f", lane {self.lane}"
+            lines.append(f"in {self.kernel}, workgroup {self.workgroup}, wave {self.wave}{lane}")
+        if self.source:
+            lines.append(f"at {self.source}")
+        lines += [f"inlined at {frame}" for frame in self.frames[1:]]
+        if self.instruction:
+            lines.append(f"instruction: {self.instruction}")
+        return "\n  ".join(lines)
+
+
+class Counters(NamedTuple):
+    """Sums over every wave's executions of one instruction, or of many."""
+
+    executions: int = 0
+    active_lanes: int = 0
+    # Distinct bytes that the lanes of each execution asked of global memory.
+    global_bytes: int = 0
+    # The 128-byte lines that held them.
+    global_lines: int = 0
+    # With the cycles lost to conflicts.
+    lds_cycles: int = 0
+    lds_conflict_cycles: int = 0
+
+
+class Step(NamedTuple):
+    """One instruction of one wave of the traced workgroup."""
+
+    instruction: Instruction
+    global_lines: int
+    lds_cycles: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    code: "CodeObject"
+    # By address, for the instructions that ran.
+    counters: dict[int, Counters]
+    trace_is_complete: bool
+    _trace: list[bytes] = field(repr=False)
+
+    @property
+    def total(self) -> Counters:
+        return Counters(*map(sum, zip(*self.counters.values(), strict=True)))
+
+    def executions_by_opcode(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for address, counters in self.counters.items():
+            counts[self.code.instruction_at(address).opcode] += counters.executions
+        return counts
+
+    def trace(self) -> list[list[Step]]:
+        """For each wave of the traced workgroup, what it executed, in order."""
+        instructions = self.code.instructions
+        step = functools.cache(lambda index, *costs: Step(instructions[index], *costs))
+        return [
+            [step(*fields) for fields in struct.iter_unpack("<IHH", wave)] for wave in self._trace
+        ]
+
+
+@dataclass(frozen=True)
+class Launch:
+    toolchain: Toolchain = field(repr=False)
+    code_path: Path
+    symbol: str
+    grid: Dimensions
+    block: Dimensions
+    # Static and dynamic together.
+    lds_bytes: int
+    # The most device memory allocated at once, up to this launch.
+    peak_memory: int
+    profile: Profile | None
+
+    @property
+    def kernel(self) -> str:
+        """The demangled name."""
+        return demangle(self.toolchain, self.symbol)
+
+    @property
+    def metadata(self) -> "Kernel":
+        return _open_code(self.toolchain, self.code_path).kernels[self.symbol]
+
+    def source_lines(self, addresses: list[int]) -> dict[int, tuple[SourceLine, ...]]:
+        """For each instruction, the inlined calls that led to it, innermost first."""
+        return source_lines(self.toolchain, self.code_path, addresses)
+
+
+def read_fault(toolchain: Toolchain, event: dict[str, Any]) -> Fault:
+    if "code" not in event:
+        return Fault(event["kind"], event["message"])
+    path, address = Path(event["code"]), event["address"]
+
+    def frames(place: int) -> tuple[SourceLine, ...]:
+        return source_lines(toolchain, path, [place])[place]
+
+    def describe(mention: re.Match[str]) -> str:
+        place = int(mention[1])
+        return ", inlined at ".join(map(str, frames(place))) or f"address {place:#x}"
+
+    return Fault(
+        kind=event["kind"],
+        message=re.sub(r"@(\d+)@", describe, event["message"]),
+        kernel=demangle(toolchain, event["kernel"]),
+        workgroup=tuple(event["workgroup"]),
+        wave=event["wave"],
+        lane=event.get("lane"),
+        instruction=_open_code(toolchain, path).instruction_at(address).text,
+        frames=frames(address),
+    )
+
+
+def read_launch(toolchain: Toolchain, folder: Path, event: dict[str, Any]) -> Launch:
+    path = Path(event["code"])
+    profile = None
+    if "counters" in event:
+        profile = Profile(
+            _open_code(toolchain, path),
+            {address: Counters(*counts) for address, *counts in event["counters"]},
+            bool(event["trace_is_complete"]),
+            [(folder / name).read_bytes() for name in event["traces"]],
+        )
+    grid, block = tuple(event["grid"]), tuple(event["block"])
+    return Launch(
+        toolchain, path, event["kernel"], grid, block, event["lds"], event["peak"], profile
+    )
+
+
+@functools.lru_cache(maxsize=16)
+def _open_code(toolchain: Toolchain, path: Path) -> "CodeObject":
+    from fa4port.emulator.code_object import CodeObject
+
+    return CodeObject(path, toolchain.tool("llvm-objdump"))
