@@ -3,7 +3,9 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
+
+from fa4port.manifest.base import Section
 
 Route = Literal["auto", "rewrite", "native", "ck"]
 Dtype = Literal["fp16", "bf16", "fp8", "fp32"]
@@ -49,16 +51,12 @@ Expression = Annotated[str, BeforeValidator(_expression)]
 FunctionName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*(::[A-Za-z_]\w*)*$")]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
 def kernel_head_dim(head_dim: int) -> int:
     """The kernel size that serves a head size; the columns in between are zero."""
     return min(size for size in KERNEL_HEAD_DIMS if size >= head_dim)
 
 
-class Tuning(_Section):
+class Tuning(Section):
     """Parameters of the native kernels. None of them changes what is computed."""
 
     threads: Literal[128, 256, 512] = 256
@@ -96,7 +94,7 @@ class Tuning(_Section):
             raise ValueError(f"512 threads leave too few registers for head size {head_dim}")
 
 
-class DtypeSwitch(_Section):
+class DtypeSwitch(Section):
     """A data type that is chosen at run time: the type for each value of an expression."""
 
     switch: Expression
@@ -107,7 +105,7 @@ def possible_dtypes(role: Dtype | DtypeSwitch) -> list[Dtype]:
     return list(dict.fromkeys(role.cases.values())) if isinstance(role, DtypeSwitch) else [role]
 
 
-class Strides(_Section):
+class Strides(Section):
     """Distances in elements. In a paged cache, `batch` is the distance between pages."""
 
     batch: Expression
@@ -115,7 +113,7 @@ class Strides(_Section):
     head: Expression
 
 
-class Roles(_Section):
+class Roles(Section):
     """What the entry point's parameters mean, each as a C expression over them."""
 
     q: Expression
@@ -173,19 +171,23 @@ class Roles(_Section):
             raise ValueError("the output cannot be fp8: set out_dtype to fp16, bf16 or fp32")
         if self.block_table and not self.block_table_stride:
             raise ValueError("block_table needs block_table_stride, the entries in one row")
+        packed = [self.q_layout, self.out_layout] if self.cu_seqlens_q else []
+        packed += [self.k_layout, self.v_layout] if self.cu_seqlens_k else []
+        if "bhsd" in packed or "sbhd" in packed:
+            raise ValueError("with cu_seqlens, a layout must be bshd or explicit strides")
         if self.cu_seqlens_q and self.lse and self.lse_layout == "bhs" and not self.total_q:
             raise ValueError("with cu_seqlens_q, the bhs layout of lse needs total_q")
         return self
 
 
-class Check(_Section):
+class Check(Section):
     """A condition that the CUDA entry point insists on, and how it fails without it."""
 
     require: Expression
     otherwise: Failure = "unsupported"
 
 
-class Returns(_Section):
+class Returns(Section):
     """The entry point's return values. `error` stands for every failure without its own."""
 
     ok: Expression
@@ -197,16 +199,19 @@ class Returns(_Section):
     launch_failed: Expression | None = None
 
 
-class AttentionEntry(_Section):
+class AttentionEntry(Section):
     """One host function that computes attention."""
 
     entry: FunctionName
     route: Route = "auto"
     head_dims: list[Annotated[int, Field(ge=16, le=256, multiple_of=16)]] = Field(min_length=1)
     kernels: list[Kernel] | None = Field(default=None, min_length=1)
+    replace_from: FunctionName | None = None
+    """The statements before the first that holds this name stay, such as argument checks."""
     roles: Roles
     checks: list[Check] = []
     ignore: list[str] = []
+    """Parameters and fields that have no role and do not change the result."""
     returns: Returns | None = None
     synchronize: bool = False
     tuning: Tuning = Tuning()

@@ -1,0 +1,1 @@
+"""Attention entry points served by generated MFMA kernels or by Composable Kernel."""

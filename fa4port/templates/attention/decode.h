@@ -1,0 +1,247 @@
+// Decode: few query rows against a long cache, paged or not. The wavefronts of a block own the
+// same rows and take turns at the keys, so each byte of the cache is read once for its KV head.
+#pragma once
+
+#include <algorithm>
+
+#include "rows.h"
+
+namespace fa4port::attention {
+
+constexpr int kDecodeKeys = kMmaSize;
+
+// A tile of rows of K or V, whose offsets are spread over the lanes.
+template <typename Stored>
+struct GatheredRows {
+  const void* tensor;
+  int64_t lane_offset;  // of key lane_line(), in elements
+  int head_dim;
+
+  FA4PORT_DEVICE typename Stored::Raw read(int key, int chunk) const {
+    const auto words = bits_as<Vector<uint32_t, 2>>(lane_offset);
+    const Vector<uint32_t, 2> row = {from_lane(words.x, key), from_lane(words.y, key)};
+    // Columns past the head size meet zeros in Q, and are not stored.
+    const int column = min(chunk * kChunk, head_dim - kChunk);
+    const int64_t offset = (bits_as<int64_t>(row) + column) * kElementBytes<Stored>;
+    return read_global<typename Stored::Raw>(tensor, offset);
+  }
+};
+
+// Where this lane's key of a tile lies. Past the range it is the last key again, which is masked.
+struct CacheSlot {
+  uint32_t page = 0;
+  uint32_t token;
+
+  FA4PORT_DEVICE CacheSlot(const Sequence& sequence, int first_key, KeyRange range)
+      : token(min(first_key + lane_line(), range.end - 1)) {
+    const Problem& p = sequence.problem;
+    if (!p.block_table) return;
+    const uint32_t index = token / uint32_t(p.page_size);
+    page = p.block_table[sequence.batch * p.block_table_stride + index];
+    token -= index * uint32_t(p.page_size);
+  }
+
+  template <typename Stored>
+  FA4PORT_DEVICE GatheredRows<Stored> rows(const Sequence& sequence, const void* tensor,
+                                           const Strides& strides) const {
+    const int64_t offset = page * strides.batch + token * strides.token;
+    return {tensor, sequence.key_offset(strides) + offset, int(sequence.problem.head_dim)};
+  }
+};
+
+// What the splits leave for `combine_kernel`: normalised rows and their base-2 LSE.
+struct Partials {
+  float* outputs;
+  float* lses;
+  int splits;
+  int rows;  // for each sequence and KV head
+
+  FA4PORT_DEVICE int64_t index(const Sequence& sequence, int row, int split) const {
+    const int64_t head = sequence.batch * sequence.problem.heads_kv + sequence.kv_head;
+    return (head * splits + split) * rows + row;
+  }
+};
+
+// Whole tiles of the range, shared evenly.
+FA4PORT_DEVICE KeyRange split_of(KeyRange range, int split, int splits) {
+  const int tiles = (max(range.end - range.begin, 0) + kDecodeKeys - 1) / kDecodeKeys;
+  const int keys = (tiles + splits - 1) / splits * kDecodeKeys;
+  const int begin = range.begin + split * keys;
+  return {begin, min(begin + keys, range.end)};
+}
+
+template <int kWaves>
+struct MergeSpace {
+  float offsets[kWaves][kLanes];
+  float sums[kWaves][kLanes];
+  float outputs[kWaves][16][kLanes];
+};
+
+// Leaves the block's result in wavefront 0.
+template <typename Wave, int kWaves>
+FA4PORT_DEVICE void merge_waves(Wave& wave, MergeSpace<kWaves>& space) {
+  space.offsets[wave_id()][lane_id()] = wave.softmax.offset;
+  __syncthreads();
+  float highest = wave.softmax.offset;
+  for (const auto& offsets : space.offsets) highest = fmaxf(highest, offsets[lane_id()]);
+  wave.raise_offset(highest);
+  space.sums[wave_id()][lane_id()] = wave.softmax.sum;
+#pragma unroll
+  for (Accumulator& tile : wave.output) {
+    for (int i = 0; i < 16; ++i) space.outputs[wave_id()][i][lane_id()] = tile[i];
+    __syncthreads();
+    for (int other = 1; other < kWaves && wave_id() == 0; ++other) {
+      for (int i = 0; i < 16; ++i) tile[i] += space.outputs[other][i][lane_id()];
+    }
+    __syncthreads();
+  }
+  for (int other = 1; other < kWaves; ++other) wave.softmax.sum += space.sums[other][lane_id()];
+  __syncthreads();
+}
+
+template <typename Variant>
+__global__ __launch_bounds__(Variant::kWaves* kLanes) void decode_kernel(
+    const Problem problem, const Partials partials) {
+  using Stored = typename Variant::Stored;
+  constexpr int kWaves = Variant::kWaves;
+  constexpr int kStride = kWaves * kDecodeKeys;
+  // Each wavefront has LDS of its own, so the main loop has no barrier.
+  __shared__ union {
+    union {
+      KeyTile<kDecodeKeys, Variant::kHeadDim> keys;
+      ValueTile<kDecodeKeys, Variant::kHeadDim> values;
+      RowPanel scratch;
+    } of_wave[kWaves];
+    MergeSpace<kWaves> merge;
+  } lds;
+  auto& own = lds.of_wave[wave_id()];
+
+  const Sequence sequence(problem, blockIdx.z, blockIdx.x / partials.splits);
+  const int split = blockIdx.x % partials.splits;
+  const int first_row = blockIdx.y * kWaveRows;
+  if (first_row >= sequence.rows()) return;
+  const KeyRange range =
+      split_of(sequence.visible_to_any(first_row, kWaveRows), split, partials.splits);
+
+  WaveAttention<Variant, kDecodeKeys> wave;
+  load_queries(wave, sequence, first_row, own.scratch);
+  wave.start(sequence, first_row);
+
+  int first_key = range.begin + wave_id() * kDecodeKeys;
+  if (first_key < range.end) {
+    // The block table is read two tiles ahead, and the cache one.
+    Prefetch<Variant, kDecodeKeys, kLanes> next_keys, next_values;
+    CacheSlot slot(sequence, first_key, range);
+    next_keys.load(slot.rows<Stored>(sequence, problem.k, problem.k_strides));
+    next_values.load(slot.rows<Stored>(sequence, problem.v, problem.v_strides));
+    slot = CacheSlot(sequence, first_key + kStride, range);
+
+    const auto consume_tile = [&](auto prefetch_keys, auto prefetch_values) {
+      next_keys.store(own.keys);
+      prefetch_keys();
+      wave_sync();
+      wave.score(own.keys);
+      wave_sync();
+      next_values.store(own.values);
+      prefetch_values();
+      wave.prepare_weights(first_key);
+      wave_sync();
+      wave.accumulate(own.values);
+      wave_sync();
+    };
+    for (; first_key + kStride < range.end; first_key += kStride) {
+      const auto key_rows = slot.rows<Stored>(sequence, problem.k, problem.k_strides);
+      const auto value_rows = slot.rows<Stored>(sequence, problem.v, problem.v_strides);
+      slot = CacheSlot(sequence, first_key + 2 * kStride, range);
+      consume_tile([&] { next_keys.load(key_rows); }, [&] { next_values.load(value_rows); });
+    }
+    consume_tile([] {}, [] {});
+  }
+
+  __syncthreads();
+  merge_waves(wave, lds.merge);
+  if (wave_id() != 0) return;
+  if (partials.splits == 1) return store_rows(wave, sequence, first_row, own.scratch);
+
+  const auto write = [&](int row, int column, Vector<float, kChunk> values) {
+    const int64_t offset = partials.index(sequence, row, split) * problem.head_dim + column;
+    write_output_chunk(partials.outputs, FA4PORT_DTYPE_FP32, offset, values);
+  };
+  const float lse = finish_rows(wave, sequence, first_row, own.scratch, write);
+  if (owns_row(sequence, first_row)) {
+    partials.lses[partials.index(sequence, first_row + lane_id(), split)] = lse;
+  }
+}
+
+// Each thread weighs the splits of one chunk of one row by their LSE.
+template <int kThreads>
+__global__ __launch_bounds__(kThreads) void combine_kernel(const Problem problem,
+                                                           const Partials partials) {
+  const Sequence sequence(problem, blockIdx.z, blockIdx.y);
+  const uint32_t chunks = problem.head_dim / kChunk;
+  const uint32_t item = blockIdx.x * kThreads + threadIdx.x;
+  const int row = item / chunks;
+  const int column = item % chunks * kChunk;
+  if (row >= sequence.rows()) return;
+
+  float highest = -FLT_MAX;
+  for (int split = 0; split < partials.splits; ++split) {
+    highest = fmaxf(highest, partials.lses[partials.index(sequence, row, split)]);
+  }
+  float sum = 0.0f;
+  Vector<float, kChunk> values = {};
+  for (int split = 0; split < partials.splits; ++split) {
+    const int64_t index = partials.index(sequence, row, split);
+    const float weight = __builtin_amdgcn_exp2f(partials.lses[index] - highest);
+    const int64_t offset = (index * problem.head_dim + column) * sizeof(float);
+    sum += weight;
+    values += weight * read_global<Vector<float, kChunk>>(partials.outputs, offset);
+  }
+  const int64_t offset = sequence.row_offset(problem.out_strides, row) + column;
+  write_output_chunk(problem.out, problem.out_dtype, offset, values * (sum == 0 ? 0 : 1 / sum));
+  if (column == 0) write_lse(sequence, row, highest + __builtin_amdgcn_logf(sum));
+}
+
+// Enough splits for two blocks on every compute unit, unless that leaves them too little work.
+inline int64_t choose_splits(const Problem& p, int64_t row_tiles) {
+  constexpr int64_t kFewestKeys = 512;
+  if (p.num_splits > 0) return std::min(p.num_splits, kMaxSplits);
+  int device = 0;
+  int units = 0;
+  if (hipGetDevice(&device) != hipSuccess ||
+      hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, device) != hipSuccess) {
+    return 1;
+  }
+  const int64_t wanted = 2 * units / (p.batch * p.heads_kv * row_tiles);
+  return std::clamp<int64_t>(std::min(wanted, p.seqlen_k / kFewestKeys), 1, kMaxSplits);
+}
+
+template <typename Variant>
+Status decode(const Problem& p, hipStream_t stream) {
+  constexpr int kThreads = Variant::kWaves * kLanes;
+  const int64_t rows = packed_rows(p);
+  const int64_t row_tiles = ceil_div(rows, kWaveRows);
+  if (row_tiles > kMaxGridSize) return FA4PORT_BAD_SHAPE;
+
+  Partials partials = {nullptr, nullptr, int(choose_splits(p, row_tiles)), int(rows)};
+  if (partials.splits > 1) {
+    const size_t count = p.batch * p.heads_kv * partials.splits * rows;
+    void* scratch = nullptr;
+    const size_t bytes = count * (p.head_dim + 1) * sizeof(float);
+    if (hipMallocAsync(&scratch, bytes, stream) != hipSuccess) return FA4PORT_LAUNCH_FAILED;
+    partials.outputs = static_cast<float*>(scratch);
+    partials.lses = partials.outputs + count * p.head_dim;
+  }
+  const dim3 grid(p.heads_kv * partials.splits, row_tiles, p.batch);
+  decode_kernel<Variant><<<grid, kThreads, 0, stream>>>(with_plain_windows(p), partials);
+  const hipError_t launched = hipGetLastError();
+  if (partials.splits == 1) return launch_status(launched);
+
+  const dim3 items(ceil_div(rows * p.head_dim / kChunk, kLanes), p.heads_kv, p.batch);
+  combine_kernel<kLanes><<<items, kLanes, 0, stream>>>(p, partials);
+  const hipError_t combined = hipGetLastError();
+  const hipError_t freed = hipFreeAsync(partials.outputs, stream);
+  return launch_status(launched ? launched : combined ? combined : freed);
+}
+
+}  // namespace fa4port::attention
