@@ -1,0 +1,173 @@
+"""Find a declared entry point in the sources, and check the manifest against its signature."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from fa4port import signatures
+from fa4port.errors import BadInput
+from fa4port.manifest import MANIFEST_NAME
+from fa4port.manifest.attention import AttentionEntry, DtypeSwitch, Strides
+from fa4port.manifest.model import Manifest
+from fa4port.manifest.reading import did_you_mean
+from fa4port.routes.declarations import Declaration, can_be_cut, mentions, qualified_name
+from fa4port.routes.graph import Graph, Use
+from fa4port.syntax.outline import Function
+from fa4port.syntax.source import SourceFile
+
+_NAME = re.compile(r"(?<!\w)[A-Za-z_]\w*")
+_FREE_NAME = re.compile(r"(?<![\w.])(?<!->)(?<!::)[A-Za-z_]\w*+(?!::)")
+_ALWAYS_KNOWN = re.compile(
+    r"true|false|nullptr|NULL|sizeof|(static|reinterpret|const)_cast|const|void|bool|char|int|long"
+    r"|unsigned|float|double|size_t|u?int\d+_t|(sqrt|log|log2|exp|fabs)f?|min|max|abs|M_\w+"
+    r"|(cuda|hip)(Success|Error\w+)"
+)
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    entry: AttentionEntry
+    declaration: Declaration
+    function: Function
+    replaced: range
+    """The tokens of the body that a route replaces, without the closing brace."""
+
+    @property
+    def file(self) -> SourceFile:
+        return self.function.file
+
+    @property
+    def kept_mentions(self) -> frozenset[str]:
+        """The names that the function still uses once it is routed."""
+        kept = mentions(self.file, range(self.function.first, self.replaced.start))
+        mapped = {name for text in _expressions(self.entry) for name in _NAME.findall(text)}
+        return kept | mapped
+
+    def replaced_uses(self, graph: Graph) -> list[Use]:
+        names = mentions(self.file, self.replaced)
+        units = (use.unit for use in graph.uses_of(self.declaration))
+        return [use for unit in units for use in graph.resolve(unit, names)]
+
+
+def find_entry_point(entry: AttentionEntry, graph: Graph) -> EntryPoint:
+    defined = [
+        (qualified_name(declaration.function), declaration, declaration.function)
+        for declarations in graph.declarations.values()
+        for declaration in declarations
+        if declaration.function and "__global__" not in declaration.function.head
+    ]
+    matches = [(found, function) for name, found, function in defined if name == entry.entry]
+    if not matches:
+        linkable = [name for name, declaration, _ in defined if declaration.is_linkable]
+        hint = did_you_mean(entry.entry, linkable[:20])
+        raise _bad(entry, f"the sources define no such host function{hint}")
+    if len(matches) > 1:
+        places = " and ".join(str(function.file.span(function.name_at)) for _, function in matches)
+        raise _bad(entry, f"it must have one definition, but is defined at {places}")
+    declaration, function = matches[0]
+    replaced = range(_first_replaced(entry, function), function.body.stop - 1)
+    if not can_be_cut(function.file, replaced):
+        raise _bad(entry, "an #if begins or ends inside the statements to replace, but not both")
+    return EntryPoint(entry, declaration, function, replaced)
+
+
+def _first_replaced(entry: AttentionEntry, function: Function) -> int:
+    file, first = function.file, function.body.start + 1
+    if entry.replace_from is None:
+        return first
+    wanted = entry.replace_from.rpartition("::")[2]
+    at = first
+    while at < function.body.stop - 1:
+        directive = file.directive_at(at)
+        stop = directive.stop if directive else max(at, file.partners.get(at, at)) + 1
+        if wanted in file.words[at:stop]:
+            return first
+        ends_block = file.words[at] == "{" and file.word(stop) not in (";", ",", "(", "while")
+        if (file.words[at] == ";" or ends_block) and file.word(stop) not in ("else", "catch"):
+            first = stop
+        at = stop
+    raise _bad(entry, f"its body does not hold {wanted!r}, which replace_from names")
+
+
+def check_mapping(point: EntryPoint, graph: Graph, root: Path, manifest: Manifest) -> None:
+    """Refuse a mapping that uses unknown names, or that is silent about a parameter."""
+    entry = point.entry
+    unit = graph.uses_of(point.declaration)[0].unit
+    words = {word for path in graph.units[unit] for word in graph.sources[path].places}
+    used = {name for text in _expressions(entry) for name in _NAME.findall(text)}
+    flags = [f"-I{root / folder}" for folder in (*manifest.include_dirs, ".")]
+    flags += [f"-D{define}" for define in manifest.defines]
+    signature = signatures.read_declarations(root / unit, flags).functions.get(entry.entry)
+    inputs = _inputs(signature.parameters) if signature else _parameter_names(point.function)
+    leaves = {path: path.rpartition(".")[2] for path in inputs}
+
+    for text in _expressions(entry):
+        for name in _names_to_check(text, inputs):
+            if name not in words and not _ALWAYS_KNOWN.fullmatch(name):
+                hint = did_you_mean(name, leaves.values())
+                raise _bad(entry, f"{name!r} in {text!r} is not in {point.file.path}{hint}")
+    ignored = {name.replace("->", ".") for name in entry.ignore}
+    unmapped = [
+        path
+        for path in inputs
+        if not set(path.split(".")) <= used and not ignored & {path, *path.split(".")}
+    ]
+    if unmapped:
+        raise _bad(
+            entry,
+            f"nothing is said about {', '.join(unmapped)}: give each a role or a check, or list "
+            "it under `ignore` if it cannot change the result",
+        )
+    returns_nothing = "void" in point.function.head and "*" not in point.function.head
+    if returns_nothing != (entry.returns is None):
+        wanted = "void, so it takes no" if returns_nothing else "a value, so it needs"
+        raise _bad(entry, f"it returns {wanted} `returns`")
+
+
+def _names_to_check(text: str, inputs: list[str]) -> list[str]:
+    """Free names, and the fields of parameters whose fields are known."""
+    structs = {path.partition(".")[0] for path in inputs if "." in path}
+    fields = re.findall(r"(\w+) ?(?:\.|->) ?([A-Za-z_]\w*)", text)
+    return _FREE_NAME.findall(text) + [field for owner, field in fields if owner in structs]
+
+
+def _inputs(members: tuple[signatures.Member, ...], prefix: str = "") -> list[str]:
+    """The parameters, with a struct replaced by the paths of its fields."""
+    paths = []
+    for member in members:
+        struct = member.type.element if member.type.kind == "pointer" else member.type
+        if struct and struct.fields:
+            paths += _inputs(struct.fields, f"{prefix}{member.name}.")
+        elif member.name and not re.fullmatch(r"arg\d+", member.name):
+            paths.append(prefix + member.name)
+    return paths
+
+
+def _parameter_names(function: Function) -> list[str]:
+    """For a function that libclang does not list, such as a static or a template one."""
+    file = function.file
+    names = []
+    for parameter in file.arguments(function.parameters) or []:
+        declarator = file.split(parameter.start, parameter.stop, "=")[0]
+        if len(declarator) > 1 and file.is_name(declarator[-1]):
+            names.append(file.words[declarator[-1]])
+    return names
+
+
+def _expressions(entry: AttentionEntry) -> Iterator[str]:
+    yield from (check.require for check in entry.checks)
+    sections: list[BaseModel] = [entry.roles, *([entry.returns] if entry.returns else [])]
+    for name, value in (item for section in sections for item in section):
+        if isinstance(value, DtypeSwitch):
+            yield from (value.switch, *value.cases)
+        elif isinstance(value, Strides):
+            yield from (value.batch, value.token, value.head)
+        elif value is not None and not name.endswith(("dtype", "_layout")):
+            yield value
+
+
+def _bad(entry: AttentionEntry, cause: str) -> BadInput:
+    return BadInput(f"{MANIFEST_NAME}: attention entry {entry.entry}: {cause}")

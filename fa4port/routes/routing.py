@@ -1,0 +1,192 @@
+"""Choose a route for each declared attention entry point, and say why."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from fa4port.errors import BadInput
+from fa4port.findings import Edit, Fidelity, Finding
+from fa4port.manifest import MANIFEST_NAME
+from fa4port.manifest.attention import AttentionEntry
+from fa4port.manifest.model import Manifest
+from fa4port.routes.adapter import render_adapter
+from fa4port.routes.entries import EntryPoint, check_mapping, find_entry_point
+from fa4port.routes.graph import Graph
+from fa4port.routes.kernels import MFMA_TARGETS, KernelSet, lacks_mfma, render_headers
+from fa4port.routes.pruning import Pruning, holds_blocker, prune, replace_lines, used_below
+from fa4port.syntax.source import SourceFile
+from fa4port.targets import Target
+
+
+@dataclass(frozen=True)
+class Routing:
+    findings: list[Finding]
+    """All findings of the port: those given, less the ones in removed code, plus the routes'."""
+    dropped: frozenset[str]
+    """Source headers that the port does not need."""
+    files: dict[str, str]
+    """Generated headers, by path under the output folder."""
+    routes: dict[str, str]
+    """rewrite, native or ck for each entry point."""
+
+
+@dataclass(frozen=True)
+class _Choice:
+    point: EntryPoint
+    code: str
+    message: str
+    kernels: KernelSet | None = None
+
+
+def route_entry_points(
+    root: Path,
+    sources: Mapping[str, SourceFile],
+    findings: Sequence[Finding],
+    manifest: Manifest,
+    target: Target,
+    route: str,
+) -> Routing:
+    """`route` is the command line's. Where it is auto, each entry's own `route` decides."""
+    _check_entries(manifest.attention, route)
+    graph = Graph(sources, manifest.include_dirs)
+    points = [find_entry_point(entry, graph) for entry in manifest.attention]
+    choices = []
+    for point in points:
+        check_mapping(point, graph, root, manifest)
+        blocker = _first_blocker(graph, point, points, findings)
+        choices.append(_choose(point, blocker, target, route))
+
+    routed = [choice.point for choice in choices if choice.kernels]
+    pruning = prune(graph, routed, points, findings) if routed else Pruning({}, frozenset(), [])
+    own = [_finding(choice) for choice in choices]
+    own += _pruning_findings(pruning, sources)
+    files: dict[str, str] = {}
+    for choice in choices:
+        files |= render_headers(choice.kernels) if choice.kernels else {}
+    routes = {
+        choice.point.entry.entry: choice.kernels.route if choice.kernels else "rewrite"
+        for choice in choices
+    }
+    return Routing([*_surviving(findings, own, pruning), *own], pruning.dropped, files, routes)
+
+
+def _check_entries(entries: Sequence[AttentionEntry], route: str) -> None:
+    if route in ("native", "ck") and not entries:
+        raise BadInput(
+            f"--route {route} serves attention entry points, and none is declared: "
+            f"add an `attention:` section to {MANIFEST_NAME}"
+        )
+    for name, count in Counter(entry.entry for entry in entries).items():
+        if count > 1:
+            raise BadInput(f"{MANIFEST_NAME}: {count} attention entries name {name}")
+
+
+def _first_blocker(
+    graph: Graph, point: EntryPoint, points: Sequence[EntryPoint], findings: Sequence[Finding]
+) -> Finding | None:
+    """A finding that stops the rewrite of code that a route would replace."""
+    blockers = [finding for finding in findings if finding.blocks]
+    if not blockers:
+        return None
+    used = [point.declaration, *used_below(graph, point, points)]
+    own = [found for found in blockers if any(holds_blocker(part, [found]) for part in used)]
+    # A finding in inline PTX says more than one about a host call.
+    return min(own, key=lambda found: (not found.code.startswith("ptx-"), found.span), default=None)
+
+
+def _choose(point: EntryPoint, blocker: Finding | None, target: Target, route: str) -> _Choice:
+    entry = point.entry
+    wanted = entry.route if route == "auto" else route
+    if wanted == "rewrite" or (wanted == "auto" and blocker is None):
+        why = "nothing in it stops that" if wanted == "auto" else "that route was asked for"
+        return _Choice(point, "route-rewrite", f"{entry.entry} is rewritten line by line: {why}")
+    why = "that route was asked for"
+    if wanted == "auto" and blocker:
+        why = f"it cannot be rewritten ({blocker.code} at {blocker.span})"
+    if target.name not in MFMA_TARGETS:
+        message = f"{entry.entry} needs another route, since {why}, but {lacks_mfma(target)}"
+        return _Choice(point, "route-unavailable", message)
+
+    if wanted == "ck" and (kernels := _kernel_set(entry, "ck")).uses_ck:
+        message = (
+            f"{entry.entry} calls Composable Kernel: {why}. Calls that it does not serve, such as "
+            "FP8, softcap, variable lengths and head size 256, go to the native kernels"
+        )
+        return _Choice(point, "route-ck", message, kernels)
+    if wanted == "ck":
+        why = "the CK route serves only prefill in fp16 and bf16, with head sizes up to 128"
+    kernels = _kernel_set(entry, "native")
+    names = " and ".join(kernels.kernels)
+    message = f"{entry.entry} calls the native {names} kernel: {why}"
+    return _Choice(point, "route-native", message, kernels)
+
+
+def _kernel_set(entry: AttentionEntry, route: Literal["native", "ck"]) -> KernelSet:
+    return KernelSet(
+        name=entry.entry.replace("::", "_"),
+        dtypes=tuple(entry.input_dtypes),
+        head_dims=tuple(entry.head_dims),
+        kernels=tuple(entry.native_kernels),
+        route=route,
+        tuning=entry.tuning,
+    )
+
+
+def _finding(choice: _Choice) -> Finding:
+    point, file = choice.point, choice.point.file
+    span = file.span(point.function.name_at)
+    if choice.kernels is None:
+        fidelity = Fidelity.MANUAL if choice.code == "route-unavailable" else Fidelity.EXACT
+        return Finding(choice.code, span, choice.message, fidelity)
+    header = posixpath.relpath(choice.kernels.header, posixpath.dirname(file.path) or ".")
+    # Ahead of the file's own macros, which could clash with the kernels' names.
+    include = file.insert_before(0, f'#include "{header}"\n')
+    adapter = render_adapter(point.entry, choice.kernels)
+    start = replace_lines(file, point.replaced.start, point.replaced.stop, "").start
+    body = Edit(start, file.starts[point.replaced.stop], f"{adapter}\n")
+    return Finding(choice.code, span, choice.message, Fidelity.APPROXIMATE, (include, body))
+
+
+def _pruning_findings(pruning: Pruning, sources: Mapping[str, SourceFile]) -> list[Finding]:
+    findings = []
+    for path, edits in pruning.edits.items():
+        first = min(edits, key=lambda edit: edit.start)
+        span = sources[path].span_of_text(first.start, first.end)
+        message = "left out: code that only a routed entry point used"
+        findings.append(Finding("route-unused", span, message, edits=tuple(edits)))
+    for path in sorted(pruning.dropped):
+        message = "left out: only a routed entry point used this header"
+        findings.append(Finding("route-unused", sources[path].span_of_text(0, 0), message))
+    return findings + [
+        Finding(
+            "route-unused",
+            function.file.span(function.name_at),
+            f"left out: {function.name} cannot be ported, and only a routed entry point calls it",
+            Fidelity.APPROXIMATE,
+        )
+        for function in pruning.unlinked
+    ]
+
+
+def _surviving(
+    findings: Iterable[Finding], own: Sequence[Finding], pruning: Pruning
+) -> list[Finding]:
+    """The findings that are not about removed code, without their edits inside it."""
+    cuts: dict[str, list[Edit]] = {}
+    for finding in own:
+        cuts.setdefault(finding.span.path, []).extend(finding.edits)
+    kept = []
+    for finding in findings:
+        own_cuts = cuts.get(finding.span.path, [])
+        is_cut = any(cut.start <= finding.span.start < cut.end for cut in own_cuts)
+        if not is_cut and finding.span.path not in pruning.dropped:
+            edits = tuple(
+                edit
+                for edit in finding.edits
+                if not any(edit.start < cut.end and cut.start < edit.end for cut in own_cuts)
+            )
+            kept.append(replace(finding, edits=edits))
+    return kept
