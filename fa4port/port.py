@@ -9,7 +9,6 @@ from fa4port.errors import BadInput, Missing
 
 PORT_VERSION = 1
 RECORD_NAME = "fa4port.json"
-DEFAULT_OUT = Path("kernels_out")
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,11 @@ class Port:
     libraries: list[str] = field(default_factory=list)
     # The route that each declared attention entry point took.
     routes: dict[str, str] = field(default_factory=dict)
+
+    def source_folder(self, out: Path) -> Path:
+        """Where the sources are, from the working folder if they lie under it."""
+        folder = (out.resolve() / self.source_root).resolve()
+        return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
 
     def to_bytes(self) -> bytes:
         record = {"version": PORT_VERSION, **asdict(self)}

@@ -1,4 +1,4 @@
-"""Run other programs so that none outlives fa4port, whether it ends, times out or is interrupted."""
+"""Run other programs so that none outlives a timeout, an interrupt or fa4port itself."""
 
 import os
 import signal

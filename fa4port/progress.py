@@ -2,10 +2,10 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_spinner_in_use = threading.Lock()
+_display_in_use = threading.Lock()
 
 
 def note(message: str) -> None:
@@ -14,16 +14,31 @@ def note(message: str) -> None:
 
 @contextmanager
 def working(description: str) -> Iterator[None]:
-    """Show a spinner while the block runs, or one line where a spinner cannot be drawn."""
-    if not (sys.stderr.isatty() and _spinner_in_use.acquire(blocking=False)):
-        note(description)
+    """Show that the block is running."""
+    with counting(description, None):
         yield
-        return
-    from rich.console import Console
-    from rich.text import Text
 
+
+@contextmanager
+def counting(description: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """Yield a function that advances a progress bar. Off a terminal, one line stands for it."""
+    if not (sys.stderr.isatty() and _display_in_use.acquire(blocking=False)):
+        note(description)
+        yield lambda: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
     try:
-        with Console(stderr=True).status(Text(description)):
-            yield
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
+            task = display.add_task(description, total=total)
+            yield lambda: display.advance(task)
     finally:
-        _spinner_in_use.release()
+        _display_in_use.release()

@@ -53,6 +53,8 @@ class Tensor(Section):
     """By default `normal` for floats and `uniform` for integers."""
     seed: int | None = Field(default=None, ge=0, lt=2**32)
     """By default it comes from the argument's name."""
+    skip: int = Field(default=0, ge=0, le=MAX_ELEMENTS)
+    """Values to discard first, so that several tensors can continue one seed's stream."""
     mean: FiniteFloat = 0.0
     scale: FiniteFloat = 1.0
     low: int | FiniteFloat = 0

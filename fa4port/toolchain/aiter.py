@@ -9,6 +9,7 @@ from fa4port.toolchain.model import Toolchain
 
 VERSION = "0.1.7.post2.dev18"
 FOLDER = f"toolchain/aiter-{VERSION}"
+CK_INCLUDE = "3rdparty/composable_kernel/include"
 
 
 def find_aiter() -> Path | None:
@@ -25,9 +26,14 @@ def ensure_aiter() -> Path:
         )
 
 
+def find_composable_kernel(toolchain: Toolchain) -> Path | None:
+    """The include folder of ck_tile: ROCm's if it has FMHA, and else AITER's if that is here."""
+    if (toolchain.hip_include / "ck_tile/ops/fmha.hpp").exists():
+        return toolchain.hip_include
+    aiter = find_aiter()
+    return aiter / CK_INCLUDE if aiter else None
+
+
 def composable_kernel_flags(toolchain: Toolchain) -> list[str]:
-    """The flags that make ck_tile available, from ROCm if it has FMHA and else from AITER."""
-    flags = ["-std=c++20"]
-    if not (toolchain.hip_include / "ck_tile/ops/fmha.hpp").exists():
-        flags += ["-isystem", str(ensure_aiter() / "3rdparty/composable_kernel/include")]
-    return flags
+    include = find_composable_kernel(toolchain) or ensure_aiter() / CK_INCLUDE
+    return ["-std=c++20", "-isystem", str(include)]

@@ -44,9 +44,9 @@ def rocm_problem(root: Path) -> str | None:
 def find_toolchain() -> Toolchain | None:
     """An installed ROCm, or else what `setup` unpacked. It never downloads."""
     root = rocm_root()
-    if llvm_bin := _rocm_llvm_bin(root):
-        if toolchain := _assemble(f"ROCm in {root}", llvm_bin, root):
-            return toolchain
+    llvm_bin = _rocm_llvm_bin(root)
+    if llvm_bin and (toolchain := _assemble(f"ROCm in {root}", llvm_bin, root)):
+        return toolchain
     llvm, hip = finished_folder(LLVM_FOLDER), finished_folder(HIP_FOLDER)
     return _assemble("fa4port setup", llvm / "bin", hip / "usr") if llvm and hip else None
 

@@ -1,0 +1,3 @@
+from fa4port.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""What a command found. Every format, and the exit code, derives from one `Report`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fa4port.errors import BadInput, CheckFailed, Fa4portError, Missing
+from fa4port.findings import Finding, Rule
+from fa4port.reports import wording
+
+if TYPE_CHECKING:
+    from fa4port.migrate import Plan
+    from fa4port.verify.build import Build
+    from fa4port.verify.check import Verification
+    from fa4port.verify.doctor import Part
+    from fa4port.verify.record import Recording
+
+# A failed check says the most, so it decides the exit code when there are several.
+EXIT_CODE_PRECEDENCE = (CheckFailed.exit_code, BadInput.exit_code, Missing.exit_code)
+
+
+@dataclass(frozen=True)
+class Migration:
+    plan: Plan
+    stale: dict[str, str]
+    written: bool
+
+    @property
+    def source_folder(self) -> Path:
+        return self.plan.port.source_folder(self.plan.out)
+
+    def path_of(self, finding: Finding) -> str:
+        """The finding's file as seen from the working folder."""
+        return (self.source_folder / finding.span.path).as_posix()
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of a CI result. One that is `skipped` has neither passed nor failed."""
+
+    group: str
+    name: str
+    exit_code: int = 0
+    message: str = ""
+    skipped: bool = False
+    seconds: float = 0.0
+
+
+@dataclass
+class Report:
+    command: str
+    migration: Migration | None = None
+    build: Build | None = None
+    recording: Recording | None = None
+    verification: Verification | None = None
+    parts: list[Part] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    errors: list[Fa4portError] = field(default_factory=list)
+
+    @property
+    def exit_code(self) -> int:
+        codes = {check.exit_code for check in self.checks()}
+        return next((code for code in EXIT_CODE_PRECEDENCE if code in codes), 0)
+
+    def checks(self) -> Iterator[Check]:
+        if self.migration:
+            yield from _migration_checks(self.migration)
+        for unit in self.build.units if self.build else ():
+            yield Check("build", unit.path, int(unit.error is not None), unit.error or "")
+        for group, run in (("record", self.recording), ("verify", self.verification)):
+            for result in run.results if run else ():
+                message = "\n".join(wording.case_details(result))
+                yield Check(group, result.name, result.exit_code, message, seconds=result.seconds)
+        for part in self.parts:
+            if part.required and not part.found:
+                yield Check("doctor", part.name, Missing.exit_code, part.advice)
+        for error in self.errors:
+            yield Check("error", self.command, error.exit_code, str(error))
+
+
+def _migration_checks(migration: Migration) -> Iterator[Check]:
+    blocking = [finding for finding in migration.plan.findings if finding.blocks]
+    for finding in blocking:
+        place = f"{migration.path_of(finding)}:{finding.span.line}"
+        yield Check("migrate", f"{place} {finding.code}", CheckFailed.exit_code, finding.message)
+    for path, cause in migration.stale.items():
+        name = (migration.plan.out / path).as_posix()
+        yield Check("stale", name, CheckFailed.exit_code, wording.stale_output(cause))
+    if not blocking and not migration.stale:
+        yield Check("migrate", "the port is complete")

@@ -1,0 +1,133 @@
+"""The report as text for people."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fa4port.findings import Fidelity, Finding, Rule
+from fa4port.reports import wording
+from fa4port.reports.model import Migration, Report
+from fa4port.reports.screen import BAD, GOOD, NOTABLE, Screen, align
+
+if TYPE_CHECKING:
+    from fa4port.verify.build import Build
+    from fa4port.verify.doctor import Part
+    from fa4port.verify.results import CaseResult
+
+EXCERPT_WIDTH = 66
+PLACES_SHOWN_FOR_A_RULE = 20
+
+
+def show(report: Report) -> None:
+    screen = Screen()
+    if report.migration:
+        _show_migration(screen, report.migration)
+    if report.build:
+        _show_build(screen, report.build, with_products=report.command == "build")
+    for run in (report.recording, report.verification):
+        if run:
+            _show_cases(screen, run.results)
+    _show_parts(screen, report.parts)
+    _show_rules(screen, report.rules)
+    for sentence in wording.summaries(report):
+        screen.line(sentence)
+    for error in report.errors:
+        Screen(stderr=True).line(str(error), label="error: ", style=BAD)
+
+
+def _show_migration(screen: Screen, migration: Migration) -> None:
+    from fa4port.rules.catalogue import RULES
+
+    blocking: dict[str, list[Finding]] = defaultdict(list)
+    notable: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
+    for finding in migration.plan.findings:
+        if finding.blocks:
+            blocking[finding.code].append(finding)
+        elif finding.waiver:
+            notable["waived", finding.code, finding.waiver].append(finding)
+        elif finding.fidelity is Fidelity.APPROXIMATE:
+            notable["approximate", finding.code, finding.message].append(finding)
+        elif finding.code.startswith(("route-", "wavefront-")):
+            notable["note", finding.code, finding.message].append(finding)
+    for (kind, code, text), findings in notable.items():
+        more = f" (and {wording.count(len(findings) - 1, 'more place')})" if findings[1:] else ""
+        heading = f"{_place(migration, findings[0])}: {text}{more}"
+        screen.line(heading, label=f"{kind}[{code}] ", style=NOTABLE)
+    for code, findings in blocking.items():
+        for finding in findings[:PLACES_SHOWN_FOR_A_RULE]:
+            heading = f"{_place(migration, finding)}: {finding.message}"
+            screen.line(heading, label=f"error[{code}] ", style=BAD)
+            _show_excerpt(screen, migration, finding)
+        if hidden := findings[PLACES_SHOWN_FOR_A_RULE:]:
+            screen.line(
+                f"and {wording.count(len(hidden), 'more place')}; --json lists all", indent=2
+            )
+        screen.line(RULES[code].cause, label="cause: ", indent=2)
+        screen.line(RULES[code].remedy + "\n", label="remedy: ", indent=2)
+    for path, cause in migration.stale.items():
+        message = f"{migration.plan.out / path} is {wording.stale_output(cause)}"
+        screen.line(message, label="error: ", style=BAD)
+    if not migration.plan.hipify_used:
+        screen.line("hipify-perl did not run, so its built-in table was used.", label="note: ")
+
+
+def _place(migration: Migration, finding: Finding) -> str:
+    return f"{migration.path_of(finding)}:{finding.span.line}:{finding.span.column}"
+
+
+def _show_excerpt(screen: Screen, migration: Migration, finding: Finding) -> None:
+    span, source = finding.span, migration.plan.sources.get(finding.span.path)
+    if source is None:
+        return
+    start = max(source.text.rfind("\n", 0, span.start) + 1, span.start - EXCERPT_WIDTH // 3)
+    excerpt = source.text[start : start + EXCERPT_WIDTH].split("\n")[0].rstrip().replace("\t", " ")
+    lead = span.start - start
+    marks = "^" * max(1, min(span.end - span.start, len(excerpt) - lead))
+    screen.line(f"{span.line:>7} | {excerpt}")
+    screen.line(label=f"{'':>7} | {' ' * lead}{marks}", style=BAD)
+
+
+def _show_build(screen: Screen, build: Build, *, with_products: bool) -> None:
+    for unit in build.units:
+        if unit.error:
+            screen.line(unit.error, label="error: ", style=BAD)
+        elif with_products:
+            screen.line(f"{unit.path} -> {unit.program or unit.object}")
+
+
+def _show_cases(screen: Screen, results: Sequence[CaseResult]) -> None:
+    rows = [
+        (r.name, wording.largest_error(r.comparisons), wording.allowance_used(r.comparisons))
+        for r in results
+    ]
+    heading, *lines = align([("case", "largest error", "allowance used"), *rows])
+    if any(result.comparisons for result in results):
+        screen.line(heading, indent=8)
+    first_to_say: dict[tuple[str, ...], str] = {}
+    for result, line in zip(results, lines, strict=True):
+        screen.line(line, label=f"{result.status:<8}", style=BAD if result.exit_code else GOOD)
+        details = tuple(wording.case_details(result))
+        earlier = first_to_say.setdefault(details, result.name)
+        if details[1:] and earlier != result.name:
+            details = (f"the same as {earlier}",)
+        for detail in details:
+            screen.line(detail, indent=10)
+
+
+def _show_parts(screen: Screen, parts: Sequence[Part]) -> None:
+    for part in parts:
+        if part.found:
+            screen.line(f"{part.name}: {part.found}", label="found   ", style=GOOD)
+        else:
+            style = BAD if part.required else NOTABLE
+            screen.line(f"{part.name}: {part.advice}", label="missing ", style=style)
+
+
+def _show_rules(screen: Screen, rules: Sequence[Rule]) -> None:
+    width = max((len(rule.code) for rule in rules), default=0)
+    for rule in rules:
+        screen.line(rule.title, label=f"{rule.code:<{width}}  ", style="bold")
+    if len(rules) == 1:
+        screen.line(f"\nCause: {rules[0].cause}\n\nRemedy: {rules[0].remedy}")

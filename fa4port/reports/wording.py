@@ -1,0 +1,123 @@
+"""Sentences that every format shares."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from fa4port.findings import Fidelity
+from fa4port.targets import get_target
+
+if TYPE_CHECKING:
+    from fa4port.reports.model import Migration, Report
+    from fa4port.verify.build import Build
+    from fa4port.verify.check import Verification
+    from fa4port.verify.compare import Comparison
+    from fa4port.verify.record import Recording
+    from fa4port.verify.results import CaseResult
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def summaries(report: Report) -> list[str]:
+    """One sentence or two for each stage that ran."""
+    return [
+        *([migration_summary(report.migration)] if report.migration else []),
+        *([build_summary(report.build)] if report.build else []),
+        *([recording_summary(report.recording)] if report.recording else []),
+        *([verification_summary(report.verification)] if report.verification else []),
+    ]
+
+
+def migration_summary(migration: Migration) -> str:
+    plan = migration.plan
+    blocking = sum(finding.blocks for finding in plan.findings)
+    tallies = {
+        "exact": sum(finding.fidelity is Fidelity.EXACT for finding in plan.findings),
+        "approximate": sum(finding.fidelity is Fidelity.APPROXIMATE for finding in plan.findings),
+        "waived": sum(finding.waiver is not None for finding in plan.findings),
+        "not ported": blocking,
+    }
+    findings = ", ".join(f"{number:,} {kind}" for kind, number in tallies.items() if number)
+    state = "incomplete" if blocking else "stale" if migration.stale else "complete"
+    action = "Ported" if migration.written else "Checked"
+    return (
+        f"{action} {count(len(plan.sources), 'file')} for {plan.port.target} in {plan.out}: "
+        f"{findings or 'nothing to change'}. The port is {state}."
+    )
+
+
+def stale_output(cause: str) -> str:
+    return f"stale: {cause}; run `fa4port migrate`"
+
+
+def build_summary(build: Build) -> str:
+    failed = sum(unit.error is not None for unit in build.units)
+    cached = sum(unit.cached for unit in build.units)
+    unrun = "" if get_target(build.target).emulated else " It was not run: the emulator lacks it."
+    return (
+        f"Built {len(build.units) - failed} of {count(len(build.units), 'unit')} for "
+        f"{build.target}, {cached} from the cache.{unrun}"
+    )
+
+
+def recording_summary(recording: Recording) -> str:
+    recorded = sum(not result.exit_code for result in recording.results)
+    return (
+        f"Recorded {recorded} of {count(len(recording.results), 'case')} on {recording.gpu} "
+        f"with CUDA {recording.cuda_version}."
+    )
+
+
+def verification_summary(verification: Verification) -> str:
+    tallies = Counter(result.status.value for result in verification.results)
+    statuses = ", ".join(f"{number} {status}" for status, number in tallies.items())
+    settings = [f"tol {verification.tolerance.tol:g}"]
+    settings += ["strict"] * verification.tolerance.strict + ["sanitized"] * verification.sanitized
+    hardware = ", not on hardware" if verification.runner == "emulator" else ""
+    return (
+        f"{statuses} on {verification.runner_label}{hardware} ({', '.join(settings)}; "
+        f"{count(verification.compiled, 'unit')} compiled)."
+    )
+
+
+def largest_error(comparisons: Iterable[Comparison]) -> str:
+    errors = [comparison.max_error for comparison in comparisons]
+    return f"{max(errors):.1e}" if any(errors) else "0" if errors else ""
+
+
+def allowance_used(comparisons: Iterable[Comparison]) -> str:
+    shares = [c.allowance_used for c in comparisons if c.allowance_used is not None]
+    if not shares:
+        return ""
+    return f"{max(shares):.0%}" if max(shares) < 100 else "over"
+
+
+def case_details(result: CaseResult) -> list[str]:
+    """Why a case failed, and why it states a tolerance of its own."""
+    lines = [mismatch(comparison) for comparison in result.comparisons if not comparison.passed]
+    lines += result.message.splitlines()
+    for tolerance in dict.fromkeys(comparison.tolerance for comparison in result.comparisons):
+        if tolerance.reason:
+            names = ", ".join(c.name for c in result.comparisons if c.tolerance == tolerance)
+            lines.append(f"{names}: tol {tolerance.tol:g}, because: {tolerance.reason}")
+    return lines
+
+
+def mismatch(comparison: Comparison) -> str:
+    port, cuda = comparison.port_value, comparison.cuda_value
+    share = f"{comparison.name}: {comparison.differing:,} of {comparison.elements:,}"
+    if comparison.dtype == "text":
+        return (
+            f"{share} lines differ; line {comparison.worst_index[0]}: port {port!r}, CUDA {cuda!r}"
+        )
+    if not comparison.worst_index:
+        return f"{comparison.name}: port {port}, CUDA {cuda}"
+    unwritten = f", {comparison.unwritten:,} of them never written" if comparison.unwritten else ""
+    return (
+        f"{share} elements differ{unwritten}; worst at {comparison.worst_index}: "
+        f"port {port}, CUDA {cuda}"
+    )

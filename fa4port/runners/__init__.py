@@ -1,0 +1,1 @@
+"""Where a binary runs: an AMD GPU, the emulator, a wrapper command, or an NVIDIA GPU to record."""

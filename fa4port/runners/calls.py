@@ -1,0 +1,107 @@
+"""A function call as plain bytes, and how a runner makes it."""
+
+import json
+import sys
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fa4port.errors import CheckFailed
+from fa4port.files import digest
+from fa4port.runners import call_worker
+from fa4port.runners.base import Execution, Runner
+
+Array = NDArray[Any]
+
+
+class RunFailed(CheckFailed):
+    """The process crashed, hung or hit a fault."""
+
+    def __init__(self, message: str, execution: Execution) -> None:
+        super().__init__(message)
+        self.execution = execution
+
+
+@dataclass
+class Buffer:
+    """Memory that the call sees. One with an `output` name is read back afterwards."""
+
+    data: Array
+    on_device: bool = False
+    output: str | None = None
+    # (byte offset, index of the buffer whose address goes there)
+    pointers: list[tuple[int, int]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A value held in a host buffer. `leaves` are the offset and dtype of each scalar in it."""
+
+    buffer: int
+    leaves: list[tuple[int, str]]
+    is_struct: bool = False
+
+
+@dataclass
+class Call:
+    buffers: list[Buffer] = field(default_factory=list)
+    arguments: list[Argument] = field(default_factory=list)
+    result: str | None = None
+
+    def add(self, buffer: Buffer) -> int:
+        self.buffers.append(buffer)
+        return len(self.buffers) - 1
+
+    def fingerprint(self) -> str:
+        """A digest of everything that goes in."""
+        contents = [
+            (b.data.dtype.name, b.data.shape, digest(b.data.tobytes()), b.output, b.pointers)
+            for b in self.buffers
+        ]
+        return digest(json.dumps(contents).encode())
+
+
+@dataclass(frozen=True)
+class Returned:
+    value: int | float | None
+    outputs: dict[str, Array]
+    execution: Execution
+
+
+def make_call(
+    runner: Runner, library: Path, symbol: str, call: Call, timeout: float | None = None
+) -> Returned:
+    job = {
+        "library": str(library),
+        "symbol": symbol,
+        "api": runner.api,
+        "result": call.result,
+        "arguments": [asdict(argument) for argument in call.arguments],
+        "buffers": [
+            {"on_device": b.on_device, "read_back": b.output is not None, "pointers": b.pointers}
+            for b in call.buffers
+        ],
+    }
+    with tempfile.TemporaryDirectory(prefix="fa4port-") as scratch:
+        folder = Path(scratch)
+        (folder / call_worker.JOB_FILE).write_text(json.dumps(job))
+        for index, buffer in enumerate(call.buffers):
+            (folder / f"{index}.bin").write_bytes(buffer.data.tobytes())
+        command = [sys.executable, "-I", "-S", call_worker.__file__]
+        execution = runner.execute(command, cwd=folder, timeout=timeout)
+        result = folder / call_worker.RESULT_FILE
+        if problem := execution.abnormal_end(timeout):
+            raise RunFailed(problem, execution)
+        if execution.finished.returncode or not result.exists():
+            ending = f"the call ended its process with exit code {execution.finished.returncode}"
+            raise RunFailed(execution.with_last_words(ending), execution)
+        outputs = {
+            b.output: np.fromfile(folder / f"{index}.bin", b.data.dtype).reshape(b.data.shape)
+            for index, b in enumerate(call.buffers)
+            if b.output is not None
+        }
+        return Returned(json.loads(result.read_bytes())["returned"], outputs, execution)

@@ -1,0 +1,127 @@
+"""Build a port, run its cases, and compare their outputs with the goldens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fa4port.errors import BadInput, Missing
+from fa4port.files import file_digest
+from fa4port.manifest import GOLDENS_FOLDER
+from fa4port.manifest.cases import Case
+from fa4port.port import Port, require_port
+from fa4port.progress import working
+from fa4port.runners.base import Runner
+from fa4port.runners.choice import RunnerOptions, choose_runner
+from fa4port.verify.build import PortBuilder
+from fa4port.verify.compare import Tolerance
+from fa4port.verify.goldens import BACKUP_SUFFIX, Golden, read_golden
+from fa4port.verify.project import Project, open_project
+from fa4port.verify.results import CaseResult, Status, compare_outputs, for_each_case
+from fa4port.verify.running import prepare, run_case
+
+
+@dataclass(frozen=True)
+class VerifyOptions:
+    tolerance: Tolerance = field(default_factory=Tolerance)
+    patterns: Sequence[str] = ()
+    shard: tuple[int, int] = (1, 1)
+    runner: RunnerOptions = field(default_factory=RunnerOptions)
+    jobs: int | None = None
+
+
+@dataclass(frozen=True)
+class Verification:
+    target: str
+    runner: str
+    runner_label: str
+    sanitized: bool
+    routes: dict[str, str]
+    tolerance: Tolerance
+    compiled: int
+    """How many units were compiled, and not found in the cache."""
+    results: list[CaseResult]
+
+
+def project_of(out: Path, port: Port) -> Project:
+    root = port.source_folder(out)
+    if not root.is_dir():
+        raise Missing(f"the port in {out} came from {root}, which is gone")
+    return open_project(root)
+
+
+def verify(out: Path, options: VerifyOptions) -> Verification:
+    port = require_port(out)
+    project = project_of(out, port)
+    cases = project.select(options.patterns, options.shard)
+    recorded = [case for case in cases if project.golden_path(case).is_file()]
+    if not recorded:
+        raise Missing(
+            f"{project.root / GOLDENS_FOLDER} has no golden for {_some_names(cases)}; "
+            f"run `fa4port record {project.root}` on an NVIDIA GPU"
+        )
+    builder = PortBuilder(out, port, options.jobs)
+    roots = [unit for case in recorded for unit in _root_units(project, case)]
+    with working(f"Building for {port.target}"):
+        errors = builder.compile(unit for unit in roots if unit in builder.units)
+    if errors and not builder.target.emulated:
+        raise next(iter(errors.values()))
+    runner = choose_runner(builder.toolchain, builder.target, options.runner)
+    results = for_each_case(
+        f"Running on {runner.label}",
+        lambda case: _check_case(project, case, builder, runner, options.tolerance),
+        cases,
+        options.jobs,
+    )
+    return Verification(
+        port.target,
+        runner.name,
+        runner.label,
+        options.runner.emulation.sanitize,
+        port.routes,
+        options.tolerance,
+        builder.compiled_count,
+        results,
+    )
+
+
+def _check_case(
+    project: Project, case: Case, builder: PortBuilder, runner: Runner, tolerance: Tolerance
+) -> CaseResult:
+    golden = read_golden(project.golden_path(case))
+    prepared = prepare(project, case)
+    if change := golden.staleness(project.root, prepared.fingerprint):
+        message = f"the golden is stale: {change}; run `fa4port record` on an NVIDIA GPU"
+        return CaseResult(case.name, Status.STALE, message)
+    if changed := _source_newer_than_port(project.root, builder.port, golden):
+        message = f"the port is stale: {changed} has changed; run `fa4port migrate`"
+        return CaseResult(case.name, Status.STALE, message)
+    ran = run_case(project, prepared, builder, runner)
+    comparisons = compare_outputs(case, ran.outputs, golden.outputs, tolerance)
+    passed = all(comparison.passed for comparison in comparisons)
+    return CaseResult(
+        case.name,
+        Status.PASSED if passed else Status.FAILED,
+        "" if passed else ran.execution.with_last_words("").strip(),
+        comparisons,
+        recorded_on=f"{golden.gpu}, CUDA {golden.cuda_version}",
+    )
+
+
+def _source_newer_than_port(root: Path, port: Port, golden: Golden) -> str | None:
+    for file in port.files.values():
+        if file.source in golden.sources and file.source_digest:
+            copies = [root / str(file.source), root / f"{file.source}{BACKUP_SUFFIX}"]
+            if file.source_digest not in [file_digest(path) for path in copies if path.is_file()]:
+                return file.source
+    return None
+
+
+def _root_units(project: Project, case: Case) -> list[str]:
+    try:
+        return project.root_units(case)
+    except BadInput:
+        return []  # the case reports it when it runs
+
+
+def _some_names(cases: Sequence[Case]) -> str:
+    return cases[0].name if len(cases) == 1 else f"any of the {len(cases)} cases"

@@ -1,0 +1,97 @@
+"""Goldens: what a case gave on an NVIDIA GPU, and what it was given.
+
+A golden is a NumPy .npz archive. Its member `meta` is UTF-8 JSON, which lists the outputs with
+their dtypes and shapes; the member `output_N` holds the bytes of the Nth.
+"""
+
+import codecs
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fa4port.errors import BadInput, Missing
+from fa4port.files import digest, replacing
+from fa4port.runners.calls import Array
+from fa4port.verify.running import Outputs
+from fa4port.verify.tensors import numpy_dtype
+
+GOLDEN_VERSION = 1
+BACKUP_SUFFIX = ".prehip"
+
+
+@dataclass(frozen=True)
+class Golden:
+    gpu: str
+    cuda_version: str
+    sources: dict[str, str]
+    inputs: str
+    outputs: Outputs
+
+    def staleness(self, root: Path, inputs: str) -> str | None:
+        """What has changed since it was recorded, if anything."""
+        for name, recorded in self.sources.items():
+            # `migrate --inplace` leaves the CUDA text in a backup.
+            copies = [root / name, root / f"{name}{BACKUP_SUFFIX}"]
+            digests = [source_digest(path) for path in copies if path.is_file()]
+            if recorded not in digests:
+                return f"{name} {'has changed' if digests else 'is gone'}"
+        return None if inputs == self.inputs else "the case's inputs or build flags have changed"
+
+
+def source_digest(path: Path) -> str:
+    """Blind to a BOM and to line ends, which checkouts and editors change."""
+    return digest(path.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+
+
+def write_golden(path: Path, golden: Golden) -> None:
+    described: list[dict[str, Any]] = []
+    members: dict[str, Any] = {}
+    for index, (name, output) in enumerate(golden.outputs.items()):
+        if isinstance(output, str):
+            described.append({"name": name, "dtype": "text"})
+            members[f"output_{index}"] = _as_member(output.encode())
+        else:
+            described.append({"name": name, "dtype": output.dtype.name, "shape": output.shape})
+            members[f"output_{index}"] = _as_member(output.tobytes())
+    meta = {
+        "version": GOLDEN_VERSION,
+        "gpu": golden.gpu,
+        "cuda_version": golden.cuda_version,
+        "sources": golden.sources,
+        "inputs": golden.inputs,
+        "outputs": described,
+    }
+    with replacing(path) as scratch:
+        np.savez_compressed(scratch, meta=_as_member(json.dumps(meta).encode()), **members)
+
+
+def read_golden(path: Path) -> Golden:
+    if not path.is_file():
+        raise Missing(f"the golden {path} is missing; run `fa4port record` on an NVIDIA GPU")
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            meta = json.loads(archive["meta"].tobytes())
+            if (version := meta["version"]) != GOLDEN_VERSION:
+                raise BadInput(f"{path} has format version {version}; upgrade fa4port to read it")
+            outputs = {
+                entry["name"]: _from_member(archive[f"output_{index}"].tobytes(), entry)
+                for index, entry in enumerate(meta["outputs"])
+            }
+        return Golden(meta["gpu"], meta["cuda_version"], meta["sources"], meta["inputs"], outputs)
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise BadInput(f"the golden {path} is damaged ({error}); restore or record it") from error
+
+
+def _as_member(data: bytes) -> Array:
+    return np.frombuffer(data, np.uint8)
+
+
+def _from_member(data: bytes, entry: dict[str, Any]) -> Array | str:
+    if entry["dtype"] == "text":
+        return data.decode()
+    return np.frombuffer(data, numpy_dtype(entry["dtype"])).reshape(entry["shape"])
