@@ -4,8 +4,9 @@ The conventions are those of kernels_src/fa4.h. Inputs may have any float type, 
 Each function returns (out, lse) in float64.
 """
 
-import ml_dtypes
 import numpy as np
+
+from fa4port.verify.compare import rounding_step
 
 
 def visible_keys(seqlen_q, seqlen_k, causal=False, window=None):
@@ -82,11 +83,8 @@ def paged_attention(q, k_cache, v_cache, block_table, seqlens_k, **options):
 
 def rounding_steps(actual, expected):
     """Return the largest error of a 16-bit output, in rounding steps of its row's largest value."""
-    info = ml_dtypes.finfo(actual.dtype)
-    largest = np.abs(expected.astype(np.float64)).max(axis=-1, keepdims=True)
-    exponent = np.floor(np.log2(np.maximum(largest, float(info.smallest_normal))))
     error = np.abs(actual.astype(np.float64) - expected.astype(np.float64))
-    return float((error / (float(info.eps) * 2.0**exponent)).max(initial=0.0))
+    return float((error / rounding_step(expected.astype(actual.dtype))).max(initial=0.0))
 
 
 def _attend_each(sequences, *, q_descale=None, k_descale=None, v_descale=None, **options):

@@ -74,18 +74,22 @@ struct Consumer {
     shared.k.release(0);
     weigh(range.begin, unmasked);
     round_weights();
+    shared.v.wait(0);
 
     for (int tile = 1; tile < tiles; ++tile) {
       const Tile& keys = shared.k.wait(tile);
       turns.wait_turn();
       start_scores(keys);
-      start_output(shared.v.wait(tile - 1));
+      start_output(shared.v.tile(tile - 1));
       turns.pass_turn();
 
       wgmma_wait<1>(scores);
       shared.k.release(tile);
       weigh(range.begin + tile * kKeys, unmasked);
 
+      // Waiting here, a step early, keeps ptxas from hoisting the next wait above the softmax.
+      pin(scores);
+      shared.v.wait(tile);
       wgmma_wait<0>(output);
       shared.v.release(tile - 1);
       round_weights();
@@ -93,7 +97,7 @@ struct Consumer {
     }
 
     if (turns.warpgroup == 0) turns.wait_turn();  // takes the last turn that was passed
-    start_output(shared.v.wait(tiles - 1));
+    start_output(shared.v.tile(tiles - 1));
     wgmma_wait<0>(output);
   }
 

@@ -17,12 +17,17 @@ __device__ __forceinline__ void wgmma_commit() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-// Waits until at most kPending groups are in flight, and keeps the compiler from touching `result`
-// any earlier.
+// Keeps the compiler from moving work on the fragment across this point.
+template <int kColumns>
+__device__ __forceinline__ void pin(Fragment<kColumns>& fragment) {
+  fragment.for_each([](float& element, int, int, int) { asm volatile("" : "+f"(element)); });
+}
+
+// Waits until at most kPending groups are in flight; `result` is what the others computed.
 template <int kPending, int kColumns>
 __device__ __forceinline__ void wgmma_wait(Fragment<kColumns>& result) {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
-  result.for_each([](float& element, int, int, int) { asm volatile("" : "+f"(element)); });
+  pin(result);
 }
 
 // Describes B, which starts `offset` bytes into a tile: 128-byte swizzle, 1,024 bytes from one
