@@ -17,9 +17,9 @@ using Problem = fa4port_attention_problem;
 using Status = fa4port_status;
 using Strides = fa4port_strides;
 
-constexpr int64_t kMaxTokens = 1 << 28;     // keeps sums of positions within 32 bits
-constexpr int64_t kMaxGridSize = 65535;     // of a grid's y and z axes
-constexpr int64_t kMaxTokenBytes = 1 << 23; // keeps offsets in a tile of keys within 31 bits
+constexpr int64_t kMaxTokens = 1 << 28;      // keeps sums of positions within 32 bits
+constexpr int64_t kMaxGridSize = 65535;      // of a grid's y and z axes
+constexpr int64_t kMaxTokenBytes = 1 << 23;  // keeps offsets in a tile of keys within 31 bits
 constexpr int64_t kMaxSplits = 128;
 constexpr int kAccessBytes = 16;
 

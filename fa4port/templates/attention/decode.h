@@ -10,36 +10,10 @@ namespace fa4port::attention {
 
 constexpr int kDecodeKeys = kMmaSize;
 
-// A tile of rows of K or V, whose offsets are spread over the lanes.
-template <typename Stored>
-struct GatheredRows {
-  const void* tensor;
-  int64_t lane_offset;  // of key lane_line(), in elements
-  int head_dim;
-
-  FA4PORT_DEVICE typename Stored::Raw read(int key, int chunk) const {
-    const auto words = bits_as<Vector<uint32_t, 2>>(lane_offset);
-    const Vector<uint32_t, 2> row = {from_lane(words.x, key), from_lane(words.y, key)};
-    // Columns past the head size meet zeros in Q, and are not stored.
-    const int column = min(chunk * kChunk, head_dim - kChunk);
-    const int64_t offset = (bits_as<int64_t>(row) + column) * kElementBytes<Stored>;
-    return read_global<typename Stored::Raw>(tensor, offset);
-  }
-};
-
-// Where this lane's key of a tile lies. Past the range it is the last key again, which is masked.
+// Where a key lies in the cache. Without a block table all keys are in page 0.
 struct CacheSlot {
   uint32_t page = 0;
-  uint32_t token;
-
-  FA4PORT_DEVICE CacheSlot(const Sequence& sequence, int first_key, KeyRange range)
-      : token(min(first_key + lane_line(), range.end - 1)) {
-    const Problem& p = sequence.problem;
-    if (!p.block_table) return;
-    const uint32_t index = token / uint32_t(p.page_size);
-    page = p.block_table[sequence.batch * p.block_table_stride + index];
-    token -= index * uint32_t(p.page_size);
-  }
+  uint32_t token = 0;
 
   template <typename Stored>
   FA4PORT_DEVICE GatheredRows<Stored> rows(const Sequence& sequence, const void* tensor,
@@ -48,6 +22,16 @@ struct CacheSlot {
     return {tensor, sequence.key_offset(strides) + offset, int(sequence.problem.head_dim)};
   }
 };
+
+// The slot of this lane's key of a tile. Past the range it is the last key again, which is masked.
+FA4PORT_DEVICE CacheSlot find_slot(const Sequence& sequence, int first_key, KeyRange range) {
+  const Problem& p = sequence.problem;
+  const uint32_t key = min(first_key + lane_line(), range.end - 1);
+  if (!p.block_table) return {0, key};
+  const uint32_t index = key / uint32_t(p.page_size);
+  const uint32_t page = p.block_table[sequence.batch * p.block_table_stride + index];
+  return {page, key - index * uint32_t(p.page_size)};
+}
 
 // What the splits leave for `combine_kernel`: normalised rows and their base-2 LSE.
 struct Partials {
@@ -59,6 +43,11 @@ struct Partials {
   FA4PORT_DEVICE int64_t index(const Sequence& sequence, int row, int split) const {
     const int64_t head = sequence.batch * sequence.problem.heads_kv + sequence.kv_head;
     return (head * splits + split) * rows + row;
+  }
+
+  FA4PORT_DEVICE Results results(const Sequence& sequence, int first_row, int split) const {
+    const int64_t row = index(sequence, first_row + lane_line(), split);
+    return {outputs, row * sequence.problem.head_dim, FA4PORT_DTYPE_FP32, lses + row, 1.0f};
   }
 };
 
@@ -100,8 +89,8 @@ FA4PORT_DEVICE void merge_waves(Wave& wave, MergeSpace<kWaves>& space) {
 }
 
 template <typename Variant>
-__global__ __launch_bounds__(Variant::kWaves* kLanes) void decode_kernel(
-    const Problem problem, const Partials partials) {
+__global__ FA4PORT_BOUNDS(Variant, kDecodeKeys) void decode_kernel(const Problem problem,
+                                                                   const Partials partials) {
   using Stored = typename Variant::Stored;
   constexpr int kWaves = Variant::kWaves;
   constexpr int kStride = kWaves * kDecodeKeys;
@@ -122,55 +111,43 @@ __global__ __launch_bounds__(Variant::kWaves* kLanes) void decode_kernel(
   if (first_row >= sequence.rows()) return;
   const KeyRange range =
       split_of(sequence.visible_to_any(first_row, kWaveRows), split, partials.splits);
+  const Results results = partials.splits == 1 ? final_results(sequence, first_row)
+                                               : partials.results(sequence, first_row, split);
 
   WaveAttention<Variant, kDecodeKeys> wave;
   load_queries(wave, sequence, first_row, own.scratch);
   wave.start(sequence, first_row);
 
-  int first_key = range.begin + wave_id() * kDecodeKeys;
-  if (first_key < range.end) {
-    // The block table is read two tiles ahead, and the cache one.
-    Prefetch<Variant, kDecodeKeys, kLanes> next_keys, next_values;
-    CacheSlot slot(sequence, first_key, range);
-    next_keys.load(slot.rows<Stored>(sequence, problem.k, problem.k_strides));
-    next_values.load(slot.rows<Stored>(sequence, problem.v, problem.v_strides));
-    slot = CacheSlot(sequence, first_key + kStride, range);
+  // Keys and values take turns in the same registers: one is on its way while the other is used.
+  const int begin = range.begin + wave_id() * kDecodeKeys;
+  Prefetch<Variant, kDecodeKeys, kLanes> next;
+  CacheSlot slot;
+  if (begin < range.end) {
+    slot = find_slot(sequence, begin, range);
+    next.load(slot.rows<Stored>(sequence, problem.k, problem.k_strides));
+  }
+  for (int first_key = begin; first_key < range.end; first_key += kStride) {
+    next.store(own.keys);
+    next.load(slot.rows<Stored>(sequence, problem.v, problem.v_strides));
+    slot = find_slot(sequence, first_key + kStride, range);
+    wave_sync();
+    wave.score(own.keys);
+    wave.prepare_weights(first_key);
+    wave_sync();
 
-    const auto consume_tile = [&](auto prefetch_keys, auto prefetch_values) {
-      next_keys.store(own.keys);
-      prefetch_keys();
-      wave_sync();
-      wave.score(own.keys);
-      wave_sync();
-      next_values.store(own.values);
-      prefetch_values();
-      wave.prepare_weights(first_key);
-      wave_sync();
-      wave.accumulate(own.values);
-      wave_sync();
-    };
-    for (; first_key + kStride < range.end; first_key += kStride) {
-      const auto key_rows = slot.rows<Stored>(sequence, problem.k, problem.k_strides);
-      const auto value_rows = slot.rows<Stored>(sequence, problem.v, problem.v_strides);
-      slot = CacheSlot(sequence, first_key + 2 * kStride, range);
-      consume_tile([&] { next_keys.load(key_rows); }, [&] { next_values.load(value_rows); });
+    next.store(own.values);
+    if (first_key + kStride < range.end) {
+      next.load(slot.rows<Stored>(sequence, problem.k, problem.k_strides));
     }
-    consume_tile([] {}, [] {});
+    wave_sync();
+    wave.accumulate(own.values);
+    wave_sync();
   }
 
   __syncthreads();
   merge_waves(wave, lds.merge);
   if (wave_id() != 0) return;
-  if (partials.splits == 1) return store_rows(wave, sequence, first_row, own.scratch);
-
-  const auto write = [&](int row, int column, Vector<float, kChunk> values) {
-    const int64_t offset = partials.index(sequence, row, split) * problem.head_dim + column;
-    write_output_chunk(partials.outputs, FA4PORT_DTYPE_FP32, offset, values);
-  };
-  const float lse = finish_rows(wave, sequence, first_row, own.scratch, write);
-  if (owns_row(sequence, first_row)) {
-    partials.lses[partials.index(sequence, first_row + lane_id(), split)] = lse;
-  }
+  store_results(wave, sequence, first_row, own.scratch, results);
 }
 
 // Each thread weighs the splits of one chunk of one row by their LSE.
@@ -199,7 +176,9 @@ __global__ __launch_bounds__(kThreads) void combine_kernel(const Problem problem
   }
   const int64_t offset = sequence.row_offset(problem.out_strides, row) + column;
   write_output_chunk(problem.out, problem.out_dtype, offset, values * (sum == 0 ? 0 : 1 / sum));
-  if (column == 0) write_lse(sequence, row, highest + __builtin_amdgcn_logf(sum));
+  if (column != 0 || !problem.lse) return;
+  const float lse = (highest + __builtin_amdgcn_logf(sum)) * lse_unit(problem);
+  problem.lse[sequence.row_offset(problem.lse_strides, row)] = lse;
 }
 
 // Enough splits for two blocks on every compute unit, unless that leaves them too little work.

@@ -54,6 +54,11 @@ FA4PORT_DEVICE uint32_t from_lane(uint32_t value, int lane) {
   return __builtin_amdgcn_ds_bpermute(lane * 4, value);
 }
 
+FA4PORT_DEVICE int64_t from_lane(int64_t value, int lane) {
+  const auto words = bits_as<Vector<uint32_t, 2>>(value);
+  return bits_as<int64_t>(Vector<uint32_t, 2>{from_lane(words.x, lane), from_lane(words.y, lane)});
+}
+
 // The value in the other lane that holds this lane's column.
 FA4PORT_DEVICE float from_other_half(float value) {
   return bits_as<float>(from_lane(bits_as<uint32_t>(value), lane_id() ^ kMmaSize));
@@ -155,8 +160,8 @@ FA4PORT_DEVICE Chunk widen(FP8::Raw raw) {
     if constexpr (std::is_same_v<Element, F16>) {
       chunk[pair] = bits_as<uint32_t>(values);
     } else {
-      chunk[pair] = high_halves(bits_as<uint32_t>(float(values.x)),
-                                bits_as<uint32_t>(float(values.y)));
+      chunk[pair] =
+          high_halves(bits_as<uint32_t>(float(values.x)), bits_as<uint32_t>(float(values.y)));
     }
   }
   return chunk;

@@ -6,10 +6,10 @@
 namespace fa4port::attention {
 
 // Named by their LLVM intrinsics, because ROCm 6.2's clang has no builtins for them.
-__device__ Vector<uint32_t, 4> buffer_load_16(Vector<uint32_t, 4> buffer, int offset, int, int)
-    __asm("llvm.amdgcn.raw.buffer.load.v4i32");
-__device__ Vector<uint32_t, 2> buffer_load_8(Vector<uint32_t, 4> buffer, int offset, int, int)
-    __asm("llvm.amdgcn.raw.buffer.load.v2i32");
+__device__ Vector<uint32_t, 4> buffer_load_16(Vector<uint32_t, 4> buffer, int offset, int,
+                                              int) __asm("llvm.amdgcn.raw.buffer.load.v4i32");
+__device__ Vector<uint32_t, 2> buffer_load_8(Vector<uint32_t, 4> buffer, int offset, int,
+                                             int) __asm("llvm.amdgcn.raw.buffer.load.v2i32");
 
 // The rows of K or V from some key on. They are read through a buffer descriptor, which gives 0
 // past the end and advances on the scalar unit, so the main loop has no address arithmetic.
@@ -54,16 +54,17 @@ struct StridedRows {
   }
 };
 
-// Two wavefronts on a SIMD hide each other's softmax, if each keeps to half the registers.
-template <typename Variant>
-constexpr int kPrefillOccupancy = Variant::kHeadDim * Variant::kTileKeys <= 128 * 64 &&
-                                          Variant::kHeadDim <= 128
-                                      ? 2
-                                      : 1;
+// A side job that moves a prefetched tile into LDS, and starts to load the one after it.
+template <typename Tile, typename Next, typename Rows>
+FA4PORT_DEVICE auto refill(Tile& tile, Next& next, Rows& rows) {
+  return [&](int step) {
+    if (step < Next::kParts) next.store(tile, step);
+    if (step == Next::kParts - 1) next.load(rows.take());
+  };
+}
 
 template <typename Variant>
-__global__ __launch_bounds__(Variant::kWaves* kLanes, kPrefillOccupancy<Variant>) void
-prefill_kernel(const Problem problem) {
+__global__ FA4PORT_BOUNDS(Variant, Variant::kTileKeys) void prefill_kernel(const Problem problem) {
   constexpr int kWaves = Variant::kWaves;
   constexpr int kKeys = Variant::kTileKeys;
   constexpr int kBlockRows = kWaves * kWaveRows;
@@ -99,18 +100,14 @@ prefill_kernel(const Problem problem) {
 
   // While one of the two tiles in LDS is read, the other is replaced.
   for (int first_key = range.begin; first_key < range.end; first_key += kKeys) {
-    wave.score(lds.keys);
-    next_values.store(lds.values);
-    next_values.load(value_rows.take());
+    wave.score(lds.keys, refill(lds.values, next_values, value_rows));
     wave.prepare_weights(first_key);
     __syncthreads();
-
-    wave.accumulate(lds.values);
-    next_keys.store(lds.keys);
-    next_keys.load(key_rows.take());
+    wave.accumulate(lds.values, refill(lds.keys, next_keys, key_rows));
     __syncthreads();
   }
-  store_rows(wave, sequence, wave_row, lds.scratch[wave_id()]);
+  store_results(wave, sequence, wave_row, lds.scratch[wave_id()],
+                final_results(sequence, wave_row));
 }
 
 template <typename Variant>

@@ -9,6 +9,7 @@ namespace fa4port::attention {
 constexpr int kPanelChunks = 8;
 constexpr int kPanelColumns = kPanelChunks * kChunk;
 constexpr int kRowsPerPass = kLanes / kPanelChunks;
+constexpr int kPasses = kWaveRows / kRowsPerPass;
 
 // One wavefront's scratch: a panel of 16-bit queries, or of 32-bit outputs.
 using RowPanel = SwizzledTile<kWaveRows, 2 * kPanelChunks>;
@@ -18,39 +19,41 @@ FA4PORT_DEVICE T read_global(const void* tensor, int64_t byte_offset) {
   return *reinterpret_cast<const T*>(static_cast<const char*>(tensor) + byte_offset);
 }
 
-template <typename Element>
-FA4PORT_DEVICE Chunk read_query_chunk(const Problem& p, int64_t offset) {
-  if (p.dtype == FA4PORT_DTYPE_FP8) return widen<Element>(read_global<FP8::Raw>(p.q, offset));
-  return read_global<Chunk>(p.q, 2 * offset);
-}
+// 32 rows anywhere in a tensor. Lane i works out where row i is, and tells those that read it.
+template <typename Stored>
+struct GatheredRows {
+  const void* tensor;
+  int64_t lane_offset;  // in elements
+  int head_dim;
 
-template <typename Wave>
-FA4PORT_DEVICE void load_queries(Wave& wave, const Sequence& sequence, int first_row,
-                                 RowPanel& scratch) {
+  // Past the head size it repeats the last chunk. Q is zero there, and nothing is stored.
+  FA4PORT_DEVICE typename Stored::Raw read(int row, int chunk) const {
+    const int64_t offset = from_lane(lane_offset, row) + min(chunk * kChunk, head_dim - kChunk);
+    return read_global<typename Stored::Raw>(tensor, offset * kElementBytes<Stored>);
+  }
+};
+
+template <typename Stored, typename Wave>
+FA4PORT_DEVICE void load_queries(Wave& wave, const GatheredRows<Stored>& rows, RowPanel& scratch) {
   constexpr int kPanels = Wave::kHeadDim / kPanelColumns;
-  constexpr int kPasses = kWaveRows / kRowsPerPass;
-  const Problem& p = sequence.problem;
   const int line = lane_id() / kPanelChunks;
   const int chunk = lane_id() % kPanelChunks;
 
-  Chunk loaded[kPanels][kPasses] = {};
-#pragma unroll
-  for (int pass = 0; pass < kPasses; ++pass) {
-    const int row = first_row + pass * kRowsPerPass + line;
-    const int64_t offset = sequence.row_offset(p.q_strides, row);
-#pragma unroll
-    for (int panel = 0; panel < kPanels; ++panel) {
-      const int column = panel * kPanelColumns + chunk * kChunk;
-      if (row < sequence.rows() && column < int(p.head_dim)) {
-        loaded[panel][pass] = read_query_chunk<typename Wave::Element>(p, offset + column);
-      }
-    }
-  }
+  typename Stored::Raw raw[kPanels][kPasses];
 #pragma unroll
   for (int panel = 0; panel < kPanels; ++panel) {
 #pragma unroll
     for (int pass = 0; pass < kPasses; ++pass) {
-      scratch.at(pass * kRowsPerPass + line, chunk) = loaded[panel][pass];
+      raw[panel][pass] = rows.read(pass * kRowsPerPass + line, panel * kPanelChunks + chunk);
+    }
+  }
+#pragma unroll
+  for (int panel = 0; panel < kPanels; ++panel) {
+    const bool exists = panel * kPanelColumns + chunk * kChunk < rows.head_dim;
+#pragma unroll
+    for (int pass = 0; pass < kPasses; ++pass) {
+      const Chunk values = widen<typename Wave::Element>(raw[panel][pass]);
+      scratch.at(pass * kRowsPerPass + line, chunk) = exists ? values : Chunk{};
     }
     wave_sync();
 #pragma unroll
@@ -59,6 +62,22 @@ FA4PORT_DEVICE void load_queries(Wave& wave, const Sequence& sequence, int first
     }
     wave_sync();
   }
+}
+
+// Rows past the last one repeat it, and are not stored.
+template <typename Variant, int kKeys>
+FA4PORT_DEVICE void load_queries(WaveAttention<Variant, kKeys>& wave, const Sequence& sequence,
+                                 int first_row, RowPanel& scratch) {
+  using Element = typename Variant::Element;
+  const Problem& p = sequence.problem;
+  const int row = min(first_row + lane_line(), sequence.rows() - 1);
+  const int64_t offset = sequence.row_offset(p.q_strides, row);
+  if constexpr (std::is_same_v<Element, F16> && std::is_same_v<typename Variant::Stored, FP8>) {
+    if (p.dtype == FA4PORT_DTYPE_FP8) {
+      return load_queries(wave, GatheredRows<FP8>{p.q, offset, int(p.head_dim)}, scratch);
+    }
+  }
+  load_queries(wave, GatheredRows<Element>{p.q, offset, int(p.head_dim)}, scratch);
 }
 
 template <typename Element>
@@ -79,17 +98,28 @@ FA4PORT_DEVICE void write_output_chunk(void* tensor, int dtype, int64_t offset,
   *chunk = dtype == FA4PORT_DTYPE_FP16 ? narrow<F16>(values) : narrow<BF16>(values);
 }
 
-FA4PORT_DEVICE void write_lse(const Sequence& sequence, int row, float lse_base2) {
+// Where the row of this lane goes.
+struct Results {
+  void* tensor;
+  int64_t offset;  // in elements
+  int dtype;
+  float* lse;      // may be null
+  float lse_unit;  // the factor on a base-2 logarithm
+};
+
+FA4PORT_DEVICE float lse_unit(const Problem& p) { return p.lse_base2 ? 1.0f : kLn2; }
+
+FA4PORT_DEVICE Results final_results(const Sequence& sequence, int first_row) {
   const Problem& p = sequence.problem;
-  if (!p.lse) return;
-  p.lse[sequence.row_offset(p.lse_strides, row)] = p.lse_base2 ? lse_base2 : lse_base2 * kLn2;
+  const int row = first_row + lane_line();
+  float* lse = p.lse ? p.lse + sequence.row_offset(p.lse_strides, row) : nullptr;
+  return {p.out, sequence.row_offset(p.out_strides, row), p.out_dtype, lse, lse_unit(p)};
 }
 
-// Normalises the rows and calls write(row, column, chunk) for each chunk that exists.
-// Returns the base-2 LSE of this lane's row.
-template <typename Wave, typename Write>
-FA4PORT_DEVICE float finish_rows(const Wave& wave, const Sequence& sequence, int first_row,
-                                 RowPanel& scratch, Write write) {
+// Normalises and stores the rows that exist.
+template <typename Wave>
+FA4PORT_DEVICE void store_results(const Wave& wave, const Sequence& sequence, int first_row,
+                                  RowPanel& scratch, const Results& results) {
   using Floats = Vector<float, 4>;
   const float sum = wave.softmax.sum + from_other_half(wave.softmax.sum);
   const float factor = sum == 0 ? 0.0f : sequence.descale(sequence.problem.v_descale) / sum;
@@ -106,33 +136,21 @@ FA4PORT_DEVICE float finish_rows(const Wave& wave, const Sequence& sequence, int
     const int chunk = lane_id() % kPanelChunks;
     const int column = panel * kPanelColumns + chunk * kChunk;
 #pragma unroll
-    for (int pass = 0; pass < kWaveRows / kRowsPerPass; ++pass) {
+    for (int pass = 0; pass < kPasses; ++pass) {
       const int line = pass * kRowsPerPass + lane_id() / kPanelChunks;
-      if (first_row + line >= sequence.rows() || column >= int(sequence.problem.head_dim)) continue;
+      const int64_t offset = from_lane(results.offset, line) + column;
       Vector<float, kChunk> values;
       values.lo = bits_as<Floats>(scratch.at(line, chunk));
       values.hi = bits_as<Floats>(scratch.at(line, chunk + kPanelChunks));
-      write(first_row + line, column, values);
+      if (first_row + line < sequence.rows() && column < int(sequence.problem.head_dim)) {
+        write_output_chunk(results.tensor, results.dtype, offset, values);
+      }
     }
     wave_sync();
   }
-  return wave.softmax.offset + __builtin_amdgcn_logf(sum);
-}
-
-FA4PORT_DEVICE bool owns_row(const Sequence& sequence, int first_row) {
-  return lane_id() < kWaveRows && first_row + lane_id() < sequence.rows();
-}
-
-template <typename Wave>
-FA4PORT_DEVICE void store_rows(const Wave& wave, const Sequence& sequence, int first_row,
-                               RowPanel& scratch) {
-  const Problem& p = sequence.problem;
-  const auto write = [&](int row, int column, Vector<float, kChunk> values) {
-    const int64_t offset = sequence.row_offset(p.out_strides, row) + column;
-    write_output_chunk(p.out, p.out_dtype, offset, values);
-  };
-  const float lse = finish_rows(wave, sequence, first_row, scratch, write);
-  if (owns_row(sequence, first_row)) write_lse(sequence, first_row + lane_id(), lse);
+  if (results.lse && lane_half() == 0 && first_row + lane_line() < sequence.rows()) {
+    *results.lse = (wave.softmax.offset + __builtin_amdgcn_logf(sum)) * results.lse_unit;
+  }
 }
 
 }  // namespace fa4port::attention

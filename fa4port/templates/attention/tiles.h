@@ -55,6 +55,7 @@ struct Prefetch {
   using Element = typename Variant::Element;
   static constexpr int kHeadDim = Variant::kHeadDim;
   static constexpr int kPatchKeys = 4;
+  static constexpr int kParts = 4;
   static constexpr int kPatches = kKeys / kPatchKeys * (kHeadDim / kChunk);
   static constexpr int kRounds = (kPatches + kThreads - 1) / kThreads;
 
@@ -85,27 +86,27 @@ struct Prefetch {
     });
   }
 
-  FA4PORT_DEVICE void store(KeyTile<kKeys, kHeadDim>& tile) const {
+  // Stores come in kParts parts, so that a kernel can place them between its products.
+  FA4PORT_DEVICE void store(KeyTile<kKeys, kHeadDim>& tile, int key) const {
     for_each_patch([&](int round, int first_key, int chunk) {
-#pragma unroll
-      for (int key = 0; key < kPatchKeys; ++key) {
-        tile.at(first_key + key, chunk) = widen<Element>(raw[round][key]);
-      }
+      tile.at(first_key + key, chunk) = widen<Element>(raw[round][key]);
     });
   }
 
-  FA4PORT_DEVICE void store(ValueTile<kKeys, kHeadDim>& tile) const {
+  FA4PORT_DEVICE void store(ValueTile<kKeys, kHeadDim>& tile, int pair) const {
     for_each_patch([&](int round, int first_key, int chunk) {
-      const Chunk a = widen<Element>(raw[round][0]), b = widen<Element>(raw[round][1]);
-      const Chunk c = widen<Element>(raw[round][2]), d = widen<Element>(raw[round][3]);
-#pragma unroll
-      for (int pair = 0; pair < kChunk / 2; ++pair) {
-        tile.set(tile.line_of(chunk, 2 * pair), first_key,
-                 {low_halves(a[pair], b[pair]), low_halves(c[pair], d[pair])});
-        tile.set(tile.line_of(chunk, 2 * pair + 1), first_key,
-                 {high_halves(a[pair], b[pair]), high_halves(c[pair], d[pair])});
-      }
+      const auto of_key = [&](int key) { return widen<Element>(raw[round][key])[pair]; };
+      const uint32_t a = of_key(0), b = of_key(1), c = of_key(2), d = of_key(3);
+      tile.set(tile.line_of(chunk, 2 * pair), first_key, {low_halves(a, b), low_halves(c, d)});
+      tile.set(tile.line_of(chunk, 2 * pair + 1), first_key,
+               {high_halves(a, b), high_halves(c, d)});
     });
+  }
+
+  template <typename Tile>
+  FA4PORT_DEVICE void store(Tile& tile) const {
+#pragma unroll
+    for (int part = 0; part < kParts; ++part) store(tile, part);
   }
 };
 

@@ -13,6 +13,14 @@ namespace fa4port::attention {
 
 constexpr int kWaveRows = kMmaSize;
 
+// Two wavefronts on a SIMD hide each other's waits, if each can do with half the registers.
+constexpr int waves_per_simd(int head_dim, int keys) {
+  return head_dim <= 128 && head_dim * keys <= 128 * 64 ? 2 : 1;
+}
+
+#define FA4PORT_BOUNDS(Variant, keys) \
+  __launch_bounds__(Variant::kWaves* kLanes, waves_per_simd(Variant::kHeadDim, keys))
+
 template <typename Variant, int kKeys>
 struct WaveAttention {
   using Element = typename Variant::Element;
@@ -20,6 +28,8 @@ struct WaveAttention {
   static constexpr int kKeyTiles = kKeys / kMmaSize;
   static constexpr int kOutputTiles = kHeadDim / kMmaSize;
   static constexpr int kStep = 2 * kChunk;  // depth of one product
+  static constexpr bool kHasMatrixRegisters =
+      waves_per_simd(kHeadDim, kKeys) == 1 && Variant::kWaves <= 4;
 
   Chunk queries[kHeadDim / kStep];
   Accumulator scores[kKeyTiles];
@@ -47,7 +57,8 @@ struct WaveAttention {
     softmax.scale = (is_capped ? softcap : scale) * kLog2E;
   }
 
-  FA4PORT_DEVICE void score(const KeyTile<kKeys, kHeadDim>& keys) {
+  template <typename SideJob = Idle>
+  FA4PORT_DEVICE void score(const KeyTile<kKeys, kHeadDim>& keys, SideJob side_job = {}) {
     constexpr int kSteps = kHeadDim / kStep;
     with_operands<kKeyTiles * kSteps>(
         [&](int index) { return keys.operand(index / kSteps, index % kSteps); },
@@ -55,7 +66,8 @@ struct WaveAttention {
           Accumulator& tile = scores[index / kSteps];
           const int step = index % kSteps;
           tile = Element::mma(operand, queries[step], step == 0 ? Accumulator{} : tile);
-        });
+        },
+        side_job);
   }
 
   // Applies the softcap and the mask, and rescales if the new scores call for it.
@@ -81,11 +93,16 @@ struct WaveAttention {
   FA4PORT_DEVICE void raise_offset(float wanted) {
     const float factor = softmax.raise_offset(wanted);
 #pragma unroll
-    for (Accumulator& tile : output) tile *= factor;
+    for (Accumulator& tile : output) {
+      keep_in_matrix_registers<kHasMatrixRegisters>(tile);
+      tile *= factor;
+      keep_in_matrix_registers<kHasMatrixRegisters>(tile);
+    }
   }
 
   // The weights of each step of 16 keys are computed under the previous step's products.
-  FA4PORT_DEVICE void accumulate(const ValueTile<kKeys, kHeadDim>& values) {
+  template <typename SideJob = Idle>
+  FA4PORT_DEVICE void accumulate(const ValueTile<kKeys, kHeadDim>& values, SideJob side_job = {}) {
     constexpr int kSteps = kKeys / kStep;
     constexpr int kPairs = kChunk / 2;
     Chunk weights[kSteps];
@@ -104,7 +121,8 @@ struct WaveAttention {
             const bool is_due = step + 1 < kSteps && pair * kOutputTiles / kPairs == tile;
             if (is_due) weights[step + 1][pair] = weigh_pair(step + 1, pair);
           }
-        });
+        },
+        side_job);
   }
 
   // Chunk 4 * lane_half() + index of this lane's row, within one panel of eight chunks.
