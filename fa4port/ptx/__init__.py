@@ -1,0 +1,1 @@
+"""PTX in, HIP out: one parser and one instruction table for inline asm and for whole modules."""

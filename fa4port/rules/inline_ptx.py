@@ -1,0 +1,186 @@
+"""Port an asm statement that holds PTX to one C++ expression.
+
+A single instruction becomes a call or an assignment. Anything longer becomes a lambda that is
+called at once, so that each operand is evaluated once and labels and registers stay local.
+"""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+
+from fa4port.ptx import inline, layout
+from fa4port.ptx.asm_statement import AsmStatement, read_statement
+from fa4port.ptx.macros import Macros
+from fa4port.ptx.problems import Problem, PtxError, Translation, malformed, unsupported
+from fa4port.ptx.scope import Names, Requirements
+from fa4port.syntax.macros import ExpansionTooLarge
+from fa4port.syntax.source import ELSE_DIRECTIVES, IF_DIRECTIVES, SourceFile
+
+MAX_CONDITIONALS = 6
+
+_BASE_HEADER = "ptx/registers.h"
+_UNPORTED = "fa4port::ptx::unported()"
+_NOTHING = 'asm volatile("" ::: "memory")'
+_OPERAND = re.compile(r"\bop(\d+)\b")
+_SIDE_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|[\w>]\s*\(")
+_CAST = re.compile(r"\b(?:static|reinterpret|const)_cast\s*<[^()]*>")
+_POSTFIX = re.compile(r"[\w.]+(?:\[[^\[\]]*\]|\.\w+|->\w+)*")
+_COMPOUND = re.compile(r"^(if|const|bool)\b|[{;].*;")
+
+
+@dataclass(frozen=True)
+class AsmContext:
+    macros: Macros
+    enclosing_macro: str | None = None
+    indent: str = ""
+
+
+@lru_cache(maxsize=4096)
+def port_asm(statement: str, context: AsmContext) -> Translation:
+    """Port the text from `asm` to its closing bracket. The result takes the same place."""
+    file = SourceFile("", re.sub(r"[ \t]*\\[ \t]*\n[ \t]*", " ", statement))
+    try:
+        if file.directives:
+            return _port_branches(file, context)
+        return _port(read_statement(file, context.macros, context.enclosing_macro), context)
+    except ExpansionTooLarge:
+        problem = malformed("the macros in the asm statement nest too deeply").problem()
+    except PtxError as error:
+        problem = error.problem()
+    return Translation(_UNPORTED, (_BASE_HEADER,), problems=(problem,))
+
+
+def _port(statement: AsmStatement, context: AsmContext) -> Translation:
+    if statement.variants and not any(map(inline.is_ptx, statement.variants)):
+        return Translation("", is_ptx=False)
+    requirements = Requirements(headers={_BASE_HEADER})
+    names = Names(taken=statement.macro_parameters)
+    bodies: list[list[str]] = []
+    problems: list[Problem] = []
+    for variant in statement.variants:
+        lines, found = inline.translate(variant, context.macros, requirements, names)
+        bodies.append([f"{_UNPORTED};"] if found else lines)
+        problems += found
+    code = " ".join(line for lines in bodies for line in lines)
+    if clashes := statement.macro_parameters.intersection(re.findall(r"\w+", code)):
+        raise unsupported(f"rename the macro's parameter `{min(clashes)}`: the port uses that name")
+
+    if len(bodies) != 1:
+        lines = _as_lambda(statement, _dispatch(statement, bodies), context.indent)
+    elif _fits_in_place(statement, bodies[0]):
+        lines = layout.wrap(_in_place(statement, bodies[0]), context.indent)
+    else:
+        lines = _as_lambda(statement, bodies[0], context.indent)
+    text = "\n".join(lines).lstrip()
+    return Translation(
+        text.replace("\n", " \\\n") if context.enclosing_macro else text,
+        tuple(sorted(requirements.headers)),
+        frozenset(requirements.needs),
+        requirements.approximate,
+        tuple(dict.fromkeys(problems)),
+    )
+
+
+def _fits_in_place(statement: AsmStatement, lines: list[str]) -> bool:
+    """True for one plain statement that evaluates each operand as often as the asm did."""
+    if lines == [f"{_UNPORTED};"]:
+        return True
+    if len(lines) > 1 or any(_COMPOUND.search(line) for line in lines):
+        return False
+    used = [int(index) for line in lines for index in _OPERAND.findall(line)]
+    writes_input = any(
+        re.match(rf"op{i} =", "".join(lines)) for i in used if i >= statement.outputs
+    )
+    may_skip = any(mark in line for line in lines for mark in ("?", "&&", "||"))
+    return not writes_input and all(
+        (used.count(index) == 1 and not may_skip) or _is_pure(expression, statement)
+        for index, expression in enumerate(statement.expressions)
+    )
+
+
+def _is_pure(expression: str, statement: AsmStatement) -> bool:
+    from_outside = statement.macro_parameters.intersection(re.findall(r"\w+", expression))
+    return not from_outside and not _SIDE_EFFECT.search(_CAST.sub("", expression))
+
+
+def _in_place(statement: AsmStatement, lines: list[str]) -> str:
+    if not lines:
+        return _NOTHING
+    code = re.sub(r"(?<!:)\bptx::", "fa4port::ptx::", lines[0].removesuffix(";"))
+
+    def operand(match: re.Match[str]) -> str:
+        expression = statement.expressions[int(match[1])]
+        is_argument = code[: match.start()].endswith(("(", ", ")) and code[match.end()] in ",)"
+        is_tight = _POSTFIX.fullmatch(expression) and expression not in statement.macro_parameters
+        return expression if is_argument or is_tight else f"({expression})"
+
+    return _OPERAND.sub(operand, code)
+
+
+def _as_lambda(statement: AsmStatement, lines: list[str], indent: str) -> list[str]:
+    count = len(statement.expressions)
+    parameters = (f"auto{'&' * (i < statement.outputs)} op{i}" for i in range(count))
+    if any(re.search(r"(?<!:)\bptx::", line) for line in lines):
+        lines = ["namespace ptx = fa4port::ptx;", *lines]
+    margins = [indent + "  " + line[: len(line) - len(line.lstrip())] for line in lines]
+    return [
+        *layout.wrap(f"[&]({', '.join(parameters)}) {{", indent),
+        *(
+            part
+            for x, margin in zip(lines, margins, strict=True)
+            for part in layout.wrap(x.lstrip(), margin)
+        ),
+        *layout.wrap(f"}}({', '.join(statement.expressions)})", indent),
+    ]
+
+
+def _dispatch(statement: AsmStatement, bodies: list[list[str]]) -> list[str]:
+    """Where macros can give the template several texts, the C++ compiler picks among them."""
+    lines = [f"constexpr const char* ptx_text = {statement.spelling};"]
+    for number, (variant, body) in enumerate(zip(statement.variants, bodies, strict=True)):
+        test = f"if constexpr (ptx::same_text(ptx_text, {json.dumps(variant.template)})) {{"
+        lines += [f"}} else {test}" if number else test, *(f"  {line}" for line in body)]
+    return [*lines, "} else {" if bodies else "{", "  ptx::unported();", "}"]
+
+
+def _port_branches(file: SourceFile, context: AsmContext) -> Translation:
+    """Move the first #if inside the statement out of it, with a whole statement in each branch."""
+    if sum(line.name in IF_DIRECTIVES for line in file.directives) > MAX_CONDITIONALS:
+        raise unsupported(f"the asm statement holds more than {MAX_CONDITIONALS} #if groups")
+    group, depth = [], 0
+    for line in file.directives:
+        depth += line.name in IF_DIRECTIVES
+        if depth == 1 and line.name in (*IF_DIRECTIVES, *ELSE_DIRECTIVES, "endif"):
+            group.append((line.name, file.starts[line.first], file.line_end(line.stop - 1)))
+        depth -= line.name == "endif"
+        if depth <= 0:
+            break
+    if depth or len(group) < 2:
+        raise unsupported("a preprocessor line inside the asm statement is not a whole #if group")
+    before, after = file.text[: group[0][1]], file.text[group[-1][2] :]
+    branches = [
+        (file.text[start:end], file.text[end : following[1]])
+        for (_, start, end), following in pairwise(group)
+    ]
+    if group[-2][0] != "else":
+        branches.append(("#else", "\n"))
+    statements = [before + text + after for _, text in branches]
+    ports = [port_asm(statement, context) for statement in statements]
+    text = "".join(
+        f"\n{directive}\n{context.indent}{port.text if port.is_ptx else statement}"
+        for (directive, _), statement, port in zip(branches, statements, ports, strict=True)
+    )
+    return replace(_merge(ports), text=f"{text}\n#endif\n{context.indent}")
+
+
+def _merge(ports: list[Translation]) -> Translation:
+    return Translation(
+        "",
+        tuple(sorted({header for port in ports for header in port.headers})),
+        frozenset(need for port in ports for need in port.needs),
+        any(port.approximate for port in ports),
+        tuple(dict.fromkeys(problem for port in ports for problem in port.problems)),
+        any(port.is_ptx for port in ports),
+    )

@@ -1,0 +1,20 @@
+// State that one asm statement leaves for another: the carry flag, and registers declared outside
+// braces. C++ has no per-thread variable that outlasts a function, so each gets a slot of LDS.
+// The compiler keeps it in a register wherever it sees both the write and the read.
+#pragma once
+
+#include "../spread.h"
+#include "registers.h"
+
+namespace fa4port::ptx {
+
+template <class T, uint32_t kKey>
+FA4PORT_DEVICE T& carried() {
+  constexpr int max_block_threads = 1024;
+  __shared__ T slots[max_block_threads];
+  return slots[thread_rank(false)];
+}
+
+FA4PORT_DEVICE bool& carry_flag() { return carried<bool, 0>(); }
+
+}  // namespace fa4port::ptx
