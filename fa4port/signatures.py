@@ -4,7 +4,9 @@ Only the project's own headers are read, so this needs no CUDA toolkit. A prelud
 types that entry points take from elsewhere.
 """
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -17,7 +19,8 @@ PARSE_FLAGS = (
     *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-nostdinc"),
     *("--target=x86_64-linux-gnu", "-std=c++20", "-ferror-limit=0", "-w"),
 )
-SCOPES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL)
+TRANSPARENT_SCOPES = (CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.ENUM_DECL)
+FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 POINTERS = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.INCOMPLETEARRAY)
 SIGNED = {"CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG"}
 UNSIGNED = {"CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG"}
@@ -43,6 +46,7 @@ class CType:
     const: bool = False
     element: "CType | None" = None
     fields: "tuple[Member, ...]" = ()
+    is_enum: bool = False
 
     @property
     def is_stream(self) -> bool:
@@ -68,10 +72,26 @@ class Signature:
 
 
 @dataclass(frozen=True)
+class Definition:
+    """Any function with a body, and the bytes of `file` that it takes up."""
+
+    name: str
+    is_kernel: bool
+    file: Path
+    start: int
+    end: int
+
+    def words(self) -> set[str]:
+        text = self.file.read_bytes()[self.start : self.end].decode(errors="replace")
+        return set(re.findall(r"\w+", text))
+
+
+@dataclass(frozen=True)
 class Declarations:
     """`functions` are the definitions that other files can call, by qualified name."""
 
     functions: dict[str, Signature] = field(default_factory=dict)
+    definitions: list[Definition] = field(default_factory=list)
     enumerators: dict[str, int] = field(default_factory=dict)
 
 
@@ -85,35 +105,56 @@ def read_declarations(source: Path, flags: Sequence[str] = ()) -> Declarations:
     found = Declarations()
     for scope, cursor in _walk(unit.cursor, ""):
         if cursor.kind == CursorKind.ENUM_CONSTANT_DECL:
-            found.enumerators[cursor.spelling] = cursor.enum_value
-        elif cursor.kind == CursorKind.FUNCTION_DECL and _is_entry_point(cursor):
-            name = scope + cursor.spelling
-            found.functions[name] = _signature(name, cursor)
+            for name in (cursor.spelling, f"{cursor.semantic_parent.spelling}::{cursor.spelling}"):
+                found.enumerators[name] = cursor.enum_value
+        elif cursor.kind in FUNCTIONS and cursor.is_definition():
+            marks = _marks(cursor)
+            found.definitions.append(_definition(cursor, is_kernel="kernel" in marks))
+            if _is_entry_point(cursor, marks):
+                name = scope + cursor.spelling
+                found.functions[name] = _signature(name, cursor)
     return found
 
 
-def _walk(parent: Cursor, scope: str) -> Iterator[tuple[str, Cursor]]:
+def _children(parent: Cursor) -> Iterator[Cursor]:
     for cursor in parent.get_children():
-        try:
-            kind = cursor.kind
-        except ValueError:  # a kind that libclang's Python bindings have no name for
-            continue
+        # libclang's Python bindings have no name for a few kinds.
+        with suppress(ValueError):
+            if cursor.kind:
+                yield cursor
+
+
+def _walk(parent: Cursor, scope: str) -> Iterator[tuple[str, Cursor]]:
+    for cursor in _children(parent):
         yield scope, cursor
-        if kind == CursorKind.NAMESPACE:
+        if cursor.kind == CursorKind.NAMESPACE:
             yield from _walk(cursor, f"{scope}{cursor.spelling}::")
-        elif kind in (*SCOPES, CursorKind.ENUM_DECL):
+        elif cursor.kind in TRANSPARENT_SCOPES:
             yield from _walk(cursor, scope)
 
 
-def _is_entry_point(function: Cursor) -> bool:
-    if not function.is_definition() or function.linkage != LinkageKind.EXTERNAL:
-        return False
-    marks = {child.spelling for child in function.get_children() if child.kind.is_attribute()}
-    return not marks & {"kernel", "inline"} and ("device" not in marks or "host" in marks)
+def _marks(function: Cursor) -> set[str]:
+    """The prelude turns __global__ and its kin into these annotations."""
+    return {child.spelling for child in _children(function) if child.kind.is_attribute()}
+
+
+def _is_entry_point(function: Cursor, marks: set[str]) -> bool:
+    return (
+        function.kind == CursorKind.FUNCTION_DECL
+        and function.linkage == LinkageKind.EXTERNAL
+        and not conf.lib.clang_Cursor_isFunctionInlined(function)
+        and "kernel" not in marks
+        and ("device" not in marks or "host" in marks)
+    )
+
+
+def _definition(function: Cursor, *, is_kernel: bool) -> Definition:
+    start, end = function.extent.start, function.extent.end
+    return Definition(function.spelling, is_kernel, Path(end.file.name), start.offset, end.offset)
 
 
 def _signature(name: str, function: Cursor) -> Signature:
-    declared = [child for child in function.get_children() if child.kind == CursorKind.PARM_DECL]
+    declared = [child for child in _children(function) if child.kind == CursorKind.PARM_DECL]
     parameters = tuple(
         Member(parameter.spelling or f"arg{index}", _parameter_type(parameter))
         for index, parameter in enumerate(declared)
@@ -140,11 +181,12 @@ def _is_invalid(declaration: Cursor) -> bool:
 
 def _describe(written: Type, depth: int = 0) -> CType:
     real = written.get_canonical()
-    if real.kind == TypeKind.ENUM:
+    const = real.is_const_qualified()
+    if is_enum := real.kind == TypeKind.ENUM:
         real = real.get_declaration().enum_type.get_canonical()
-    spelling, size, const = written.spelling, max(real.get_size(), 0), written.is_const_qualified()
+    spelling, size = written.spelling, max(real.get_size(), 0)
     if dtype := _scalar_dtype(real):
-        return CType("scalar", spelling, size, dtype, const)
+        return CType("scalar", spelling, size, dtype, const, is_enum=is_enum)
     if real.kind == TypeKind.VOID:
         return CType("void", spelling, const=const)
     if real.kind in POINTERS:
@@ -176,5 +218,5 @@ def _has_plain_layout(record: Type) -> bool:
     return not _is_invalid(declaration) and not any(
         member.kind == CursorKind.CXX_BASE_SPECIFIER
         or (member.kind == CursorKind.FIELD_DECL and member.is_bitfield())
-        for member in declaration.get_children()
+        for member in _children(declaration)
     )

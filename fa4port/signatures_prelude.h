@@ -3,7 +3,7 @@
 #define __global__ __attribute__((annotate("kernel")))
 #define __device__ __attribute__((annotate("device")))
 #define __host__ __attribute__((annotate("host")))
-#define __forceinline__ inline __attribute__((annotate("inline")))
+#define __forceinline__ inline
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __launch_bounds__(...)
 #define __cluster_dims__(...)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fa4port import __version__
-from fa4port.cli import checking, machine, porting
+from fa4port.cli import checking, gating, machine, manifests, porting
 from fa4port.errors import BadInput, Fa4portError
 
 app = typer.Typer(
@@ -26,9 +26,12 @@ for command in (
     checking.run,
     checking.record,
     checking.verify,
+    gating.gate,
+    manifests.init,
     machine.setup,
     machine.doctor,
     porting.rules,
+    manifests.schema,
 ):
     app.command()(command)
 

@@ -28,6 +28,7 @@ PortFolder = Annotated[
     Argument(metavar="[PORT]", help="The folder that migrate wrote; kernels_out by default."),
 ]
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The same as PORT.", show_default=False)]
+Defines = Annotated[list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
 Patterns = Annotated[
     list[str] | None,
     Option("-k", metavar="PATTERN", help="Only cases whose name holds this text or matches it."),

@@ -46,9 +46,7 @@ def migrate(
     include_dirs: Annotated[
         list[Path] | None, Option("-I", metavar="DIR", help="Look for headers here.")
     ] = None,
-    defines: Annotated[
-        list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")
-    ] = None,
+    defines: shared.Defines = None,
     nvcc_flags: Annotated[
         list[str] | None, Option("--nvcc-flag", metavar="FLAG", help="An nvcc flag to translate.")
     ] = None,

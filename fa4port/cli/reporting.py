@@ -29,15 +29,23 @@ def reporting(command: str, **files: Path | None) -> Iterator["Report"]:
         if path.is_dir():
             raise BadInput(f"--{form} needs a file, and {path} is a folder")
     report = Report(command)
-    try:
+    with noting_errors(report):
         yield report
-    except Fa4portError as error:
-        report.errors.append(error)
     show(report)
     for form, path in wanted.items():
         text: str = import_module(f"fa4port.reports.as_{form}").render(report)
         _write(path, text.encode(errors="backslashreplace"))
     raise typer.Exit(report.exit_code)
+
+
+@contextmanager
+def noting_errors(report: "Report") -> Iterator[None]:
+    try:
+        yield
+    except Fa4portError as error:
+        report.errors.append(error)
+    except OSError as error:
+        report.errors.append(BadInput(str(error)))
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -13,6 +13,7 @@ from pydantic import (
     StrictInt,
     StrictStr,
     Tag,
+    WithJsonSchema,
     field_validator,
     model_validator,
 )
@@ -117,12 +118,16 @@ def _path_as_mapping(value: Any) -> Any:
 class ProgramCase(CaseBase):
     program: InnerPath
     """The source that holds `main()`."""
-    argv: list[str] = Field(default_factory=list)
-    inputs: list[InnerPath] = Field(default_factory=list)
-    """Files of the source tree, copied into the program's working folder."""
-    files: list[Annotated[OutputFile, BeforeValidator(_path_as_mapping)]] = Field(
+    argv: list[Annotated[str, WithJsonSchema({"type": ["string", "number"]})]] = Field(
         default_factory=list
     )
+    inputs: list[InnerPath] = Field(default_factory=list)
+    """Files of the source tree, copied into the program's working folder."""
+    files: list[
+        Annotated[
+            OutputFile, BeforeValidator(_path_as_mapping, json_schema_input_type=OutputFile | str)
+        ]
+    ] = Field(default_factory=list)
     """Files that the program writes into its working folder."""
     exit_code: int = Field(default=0, ge=0, le=255)
     ignore_lines: list[str] = Field(default_factory=list)

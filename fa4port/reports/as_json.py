@@ -38,6 +38,10 @@ def render(report: Report) -> str:
         }
     if report.verification:
         document["verification"] = _verification(report.verification)
+    if report.profile:
+        from fa4port.reports.profile_tables import as_dict
+
+        document["profile"] = as_dict(report.profile)
     if report.parts:
         document["parts"] = [asdict(part) for part in report.parts]
     if report.rules:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,10 +13,12 @@ from fa4port.reports import wording
 
 if TYPE_CHECKING:
     from fa4port.migrate import Plan
+    from fa4port.profile.results import Profiling
     from fa4port.verify.build import Build
     from fa4port.verify.check import Verification
     from fa4port.verify.doctor import Part
     from fa4port.verify.record import Recording
+    from fa4port.verify.results import CaseResult
 
 # A failed check says the most, so it decides the exit code when there are several.
 EXIT_CODE_PRECEDENCE = (CheckFailed.exit_code, BadInput.exit_code, Missing.exit_code)
@@ -47,6 +49,16 @@ class Check:
     message: str = ""
     skipped: bool = False
     seconds: float = 0.0
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column is text, and the others are figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 @dataclass
@@ -56,6 +68,7 @@ class Report:
     build: Build | None = None
     recording: Recording | None = None
     verification: Verification | None = None
+    profile: Profiling | None = None
     parts: list[Part] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     errors: list[Fa4portError] = field(default_factory=list)
@@ -65,20 +78,43 @@ class Report:
         codes = {check.exit_code for check in self.checks()}
         return next((code for code in EXIT_CODE_PRECEDENCE if code in codes), 0)
 
+    def profile_tables(self) -> list[Table]:
+        if self.profile is None:
+            return []
+        from fa4port.reports.profile_tables import tables
+
+        return tables(self.profile)
+
     def checks(self) -> Iterator[Check]:
         if self.migration:
             yield from _migration_checks(self.migration)
-        for unit in self.build.units if self.build else ():
-            yield Check("build", unit.path, int(unit.error is not None), unit.error or "")
-        for group, run in (("record", self.recording), ("verify", self.verification)):
-            for result in run.results if run else ():
-                message = "\n".join(wording.case_details(result))
-                yield Check(group, result.name, result.exit_code, message, seconds=result.seconds)
+        if self.build:
+            for unit in self.build.units:
+                code, file = int(unit.error is not None), self.build.out / unit.path
+                yield Check("build", unit.path, code, unit.error or "", file=file)
+        if self.recording:
+            yield from _case_checks("record", self.recording.results)
+        if self.verification:
+            yield from _case_checks("verify", self.verification.results, self.verification.manifest)
+        if self.profile:
+            manifest = self.verification.manifest if self.verification else None
+            yield from _case_checks("profile", self.profile.results)
+            for limit in self.profile.thresholds:
+                code, skipped = int(limit.status == "failed"), limit.status == "not evaluated"
+                yield Check("threshold", limit.name, code, limit.message, skipped, file=manifest)
         for part in self.parts:
             if part.required and not part.found:
                 yield Check("doctor", part.name, Missing.exit_code, part.advice)
         for error in self.errors:
             yield Check("error", self.command, error.exit_code, str(error))
+
+
+def _case_checks(
+    group: str, results: Sequence[CaseResult], manifest: Path | None = None
+) -> Iterator[Check]:
+    for result in results:
+        message = "\n".join(wording.case_details(result))
+        yield Check(group, result.name, result.exit_code, message, False, result.seconds, manifest)
 
 
 def _migration_checks(migration: Migration) -> Iterator[Check]:
@@ -87,7 +123,7 @@ def _migration_checks(migration: Migration) -> Iterator[Check]:
         place = f"{migration.path_of(finding)}:{finding.span.line}"
         yield Check("migrate", f"{place} {finding.code}", CheckFailed.exit_code, finding.message)
     for path, cause in migration.stale.items():
-        name = (migration.plan.out / path).as_posix()
-        yield Check("stale", name, CheckFailed.exit_code, wording.stale_output(cause))
+        file, message = migration.plan.out / path, wording.stale_output(cause)
+        yield Check("stale", str(file), CheckFailed.exit_code, message, file=file)
     if not blocking and not migration.stale:
         yield Check("migrate", "the port is complete")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fa4port.findings import Fidelity, Finding, Rule
 from fa4port.reports import wording
-from fa4port.reports.model import Migration, Report
+from fa4port.reports.model import Check, Migration, Report, Table
 from fa4port.reports.screen import BAD, GOOD, NOTABLE, Screen, align
 
 if TYPE_CHECKING:
@@ -29,12 +29,21 @@ def show(report: Report) -> None:
     for run in (report.recording, report.verification):
         if run:
             _show_cases(screen, run.results)
+    for table in report.profile_tables():
+        _show_table(screen, table)
+    for check in report.checks():
+        if check.group == "threshold" or (check.group == "profile" and check.exit_code):
+            _show_check(screen, check)
     _show_parts(screen, report.parts)
     _show_rules(screen, report.rules)
     for sentence in wording.summaries(report):
         screen.line(sentence)
     for error in report.errors:
         Screen(stderr=True).line(str(error), label="error: ", style=BAD)
+    if report.command == "gate":
+        screen.line(
+            label=f"Gate: {wording.verdict(report)}.", style=BAD if report.exit_code else GOOD
+        )
 
 
 def _show_migration(screen: Screen, migration: Migration) -> None:
@@ -98,12 +107,10 @@ def _show_build(screen: Screen, build: Build, *, with_products: bool) -> None:
 
 
 def _show_cases(screen: Screen, results: Sequence[CaseResult]) -> None:
-    rows = [
-        (r.name, wording.largest_error(r.comparisons), wording.allowance_used(r.comparisons))
-        for r in results
-    ]
-    heading, *lines = align([("case", "largest error", "allowance used"), *rows])
-    if any(result.comparisons for result in results):
+    is_compared = any(result.comparisons for result in results)
+    rows = [wording.CASE_HEADER, *map(wording.case_row, results)]
+    heading, *lines = align([row if is_compared else row[:1] for row in rows])
+    if is_compared:
         screen.line(heading, indent=8)
     first_to_say: dict[tuple[str, ...], str] = {}
     for result, line in zip(results, lines, strict=True):
@@ -114,6 +121,20 @@ def _show_cases(screen: Screen, results: Sequence[CaseResult]) -> None:
             details = (f"the same as {earlier}",)
         for detail in details:
             screen.line(detail, indent=10)
+
+
+def _show_table(screen: Screen, table: Table) -> None:
+    screen.line()
+    screen.line(label=table.title, style="bold")
+    for line in align([table.header, *table.rows]):
+        screen.line(line)
+
+
+def _show_check(screen: Screen, check: Check) -> None:
+    label, style = ("failed", BAD) if check.exit_code else ("passed", GOOD)
+    if check.skipped:
+        label, style = "not evaluated", NOTABLE
+    screen.line(f"{check.group} {check.name}: {check.message}", label=f"{label}  ", style=style)
 
 
 def _show_parts(screen: Screen, parts: Sequence[Part]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from fa4port.findings import Fidelity
@@ -18,18 +17,34 @@ if TYPE_CHECKING:
     from fa4port.verify.results import CaseResult
 
 
+CASE_HEADER = ("case", "largest error", "allowance used")
+VERDICTS = ("passed", "failed", "bad input", "not checked")
+
+
+def verdict(report: Report) -> str:
+    return VERDICTS[report.exit_code]
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def summaries(report: Report) -> list[str]:
     """One sentence or two for each stage that ran."""
-    return [
-        *([migration_summary(report.migration)] if report.migration else []),
-        *([build_summary(report.build)] if report.build else []),
-        *([recording_summary(report.recording)] if report.recording else []),
-        *([verification_summary(report.verification)] if report.verification else []),
-    ]
+    sentences = []
+    if report.migration:
+        sentences.append(migration_summary(report.migration))
+    if report.build:
+        sentences.append(build_summary(report.build))
+    if report.recording:
+        sentences.append(recording_summary(report.recording))
+    if report.verification:
+        sentences.append(verification_summary(report.verification))
+    if report.profile:
+        from fa4port.reports.profile_tables import notes
+
+        sentences += notes(report.profile)
+    return sentences
 
 
 def migration_summary(migration: Migration) -> str:
@@ -84,22 +99,21 @@ def verification_summary(verification: Verification) -> str:
     )
 
 
-def largest_error(comparisons: Iterable[Comparison]) -> str:
-    errors = [comparison.max_error for comparison in comparisons]
-    return f"{max(errors):.1e}" if any(errors) else "0" if errors else ""
-
-
-def allowance_used(comparisons: Iterable[Comparison]) -> str:
-    shares = [c.allowance_used for c in comparisons if c.allowance_used is not None]
-    if not shares:
-        return ""
-    return f"{max(shares):.0%}" if max(shares) < 100 else "over"
+def case_row(result: CaseResult) -> list[str]:
+    errors = [output.max_error for output in result.comparisons]
+    shares = [c.allowance_used for c in result.comparisons if c.allowance_used is not None]
+    error = f"{max(errors):.1e}" if any(errors) else "0" if errors else "-"
+    share = "-" if not shares else f"{max(shares):.0%}" if max(shares) < 100 else "over"
+    return [result.name, error, share]
 
 
 def case_details(result: CaseResult) -> list[str]:
-    """Why a case failed, and why it states a tolerance of its own."""
     lines = [mismatch(comparison) for comparison in result.comparisons if not comparison.passed]
-    lines += result.message.splitlines()
+    return [*lines, *result.message.splitlines(), *stated_tolerances(result)]
+
+
+def stated_tolerances(result: CaseResult) -> list[str]:
+    lines = []
     for tolerance in dict.fromkeys(comparison.tolerance for comparison in result.comparisons):
         if tolerance.reason:
             names = ", ".join(c.name for c in result.comparisons if c.tolerance == tolerance)

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fa4port import emulator, processes
@@ -19,6 +19,8 @@ class RunnerOptions:
     kind: str = "auto"
     command: str | None = None
     emulation: emulator.Options = field(default_factory=emulator.Options)
+    # Unlike `emulation.sanitize`, this does not turn a GPU down.
+    sanitize_if_emulated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,13 +69,14 @@ def choose_runner(toolchain: Toolchain, target: Target, options: RunnerOptions) 
             f"the port was built but not run: the emulator does not run {target.name}, "
             "and no such GPU is in use here"
         )
+    sanitize = options.emulation.sanitize or options.sanitize_if_emulated
     return EmulatorRunner(
         "emulator",
         f"the {target.name} emulator{under}",
         prefix=prefix,
         toolchain=toolchain,
         target=target,
-        options=options.emulation,
+        options=replace(options.emulation, sanitize=sanitize),
     )
 
 

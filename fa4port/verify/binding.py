@@ -40,7 +40,7 @@ def bind(
 
 def enumerator_value(name: str, enumerators: Mapping[str, int], where: str) -> int:
     bare = name.rpartition("::")[2]
-    for spelling in (name, bare):
+    for spelling in ("::".join(name.split("::")[-2:]), bare):
         if spelling in enumerators:
             return enumerators[spelling]
     raise BadInput(f"{where}: {name!r} is no number or enumerator{did_you_mean(bare, enumerators)}")

@@ -29,6 +29,7 @@ class BuiltUnit:
 
 @dataclass(frozen=True)
 class Build:
+    out: Path
     target: str
     units: list[BuiltUnit]
 
@@ -105,7 +106,7 @@ def build_port(out: Path, jobs: int | None = None) -> Build:
         raise Missing(f"the port in {out} holds only headers, so there is nothing to compile")
     builder = PortBuilder(out, port, jobs)
     with working(f"Building for {port.target}"):
-        return Build(port.target, builder.build_all())
+        return Build(out, port.target, builder.build_all())
 
 
 def builder_for_files(files: list[Path], target: str | None) -> tuple[PortBuilder, list[str]]:

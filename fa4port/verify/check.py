@@ -6,12 +6,12 @@ from pathlib import Path
 
 from fa4port.errors import BadInput, Missing
 from fa4port.files import file_digest
-from fa4port.manifest import GOLDENS_FOLDER
+from fa4port.manifest import GOLDENS_FOLDER, MANIFEST_NAME
 from fa4port.manifest.cases import Case
 from fa4port.port import Port, require_port
 from fa4port.progress import working
 from fa4port.runners.base import Runner
-from fa4port.runners.choice import RunnerOptions, choose_runner
+from fa4port.runners.choice import EmulatorRunner, RunnerOptions, choose_runner
 from fa4port.verify.build import PortBuilder
 from fa4port.verify.compare import Tolerance
 from fa4port.verify.goldens import BACKUP_SUFFIX, Golden, read_golden
@@ -31,6 +31,7 @@ class VerifyOptions:
 
 @dataclass(frozen=True)
 class Verification:
+    manifest: Path
     target: str
     runner: str
     runner_label: str
@@ -73,10 +74,11 @@ def verify(out: Path, options: VerifyOptions) -> Verification:
         options.jobs,
     )
     return Verification(
+        project.root / MANIFEST_NAME,
         port.target,
         runner.name,
         runner.label,
-        options.runner.emulation.sanitize,
+        isinstance(runner, EmulatorRunner) and runner.options.sanitize,
         port.routes,
         options.tolerance,
         builder.compiled_count,

@@ -33,18 +33,18 @@ class Project:
     _parsed: dict[str, Declarations] = field(default_factory=dict)
 
     @cached_property
-    def units(self) -> list[str]:
-        """The translation units in the tree, but for those in hidden folders and in ports."""
+    def files(self) -> list[str]:
+        """The files of the tree, but for those in hidden folders, ports and CMake's build trees."""
         found = []
         for folder, subfolders, names in os.walk(self.root):
-            subfolders[:] = [
-                name
-                for name in subfolders
-                if not name.startswith(".") and not Path(folder, name, RECORD_NAME).exists()
-            ]
-            paths = [Path(folder, name) for name in names if name.endswith(UNIT_SUFFIXES)]
+            subfolders[:] = [name for name in subfolders if _holds_sources(Path(folder, name))]
+            paths = [Path(folder, name) for name in names if not name.startswith(".")]
             found += [path.relative_to(self.root).as_posix() for path in paths if path.is_file()]
         return sorted(found)
+
+    @cached_property
+    def units(self) -> list[str]:
+        return [name for name in self.files if name.endswith(UNIT_SUFFIXES)]
 
     @property
     def preprocessor_flags(self) -> list[str]:
@@ -92,7 +92,8 @@ class Project:
         known = [name for unit in self.units for name in self.declarations(unit).functions]
         raise BadInput(
             f"no source defines a host function {case.call!r} with external linkage (a kernel, or "
-            f"a static, inline or template function, needs a wrapper){did_you_mean(case.call, known)}"
+            "a static, inline or template function, needs a wrapper)"
+            + did_you_mean(case.call, known)
         )
 
     def root_units(self, case: Case) -> list[str]:
@@ -105,6 +106,11 @@ class Project:
             if name not in self.units:
                 raise BadInput(f"there is no source {name!r}{did_you_mean(name, self.units)}")
         return names
+
+
+def _holds_sources(folder: Path) -> bool:
+    marks = (RECORD_NAME, "CMakeCache.txt", "pyvenv.cfg")
+    return not folder.name.startswith(".") and not any((folder / mark).exists() for mark in marks)
 
 
 def open_project(root: Path) -> Project:

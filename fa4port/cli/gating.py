@@ -1,0 +1,75 @@
+"""The one CI step."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from fa4port.cli import options as shared
+from fa4port.cli.options import DEFAULT_OUT, RunnerKind
+from fa4port.cli.reporting import noting_errors, reporting
+
+if TYPE_CHECKING:
+    from fa4port.port import Port
+    from fa4port.reports.model import Migration
+
+
+def gate(
+    port: shared.PortFolder = None,
+    out: shared.Out = DEFAULT_OUT,
+    tol: shared.Tol = 1e-5,
+    strict: shared.Strict = False,
+    shard: shared.Shard = "1/1",
+    runner: shared.Runner = RunnerKind.AUTO,
+    runner_command: shared.RunnerCommand = None,
+    sanitize: Annotated[
+        bool | None,
+        Option("--sanitize/--no-sanitize", help="By default on when the emulator runs the cases."),
+    ] = None,
+    schedule: shared.Schedule = None,
+    jobs: shared.Jobs = None,
+    json: shared.JsonFile = None,
+    junit: shared.JunitFile = None,
+    sarif: shared.SarifFile = None,
+    markdown: shared.MarkdownFile = None,
+    html: shared.HtmlFile = None,
+) -> None:
+    """Check that a port is fresh, complete, right and within its thresholds."""
+    from fa4port.cli.profiling import profile_port
+    from fa4port.manifest.model import Thresholds
+    from fa4port.port import require_port
+    from fa4port.verify import check
+    from fa4port.verify.build import build_port
+
+    out = port or out
+    files = {"json": json, "junit": junit, "sarif": sarif, "markdown": markdown, "html": html}
+    with reporting("gate", **files) as report:
+        choice = shared.runner_options(runner, runner_command, bool(sanitize), schedule)
+        options = check.VerifyOptions(
+            tolerance=shared.tolerance(tol, strict),
+            shard=shared.parse_shard(shard),
+            runner=replace(choice, sanitize_if_emulated=sanitize is None),
+            jobs=jobs,
+        )
+        record = require_port(out)
+        # Later stages still run after this one fails, so that one run shows every cause.
+        with noting_errors(report):
+            report.migration = _check_migration(out, record)
+        project = check.project_of(out, record)
+        # Only one shard builds the units that no case needs.
+        if options.shard[0] == 1:
+            report.build = build_port(out, jobs)
+        report.verification = check.verify(out, options)
+        if project.manifest.thresholds != Thresholds():
+            plain_runner = shared.runner_options(runner, runner_command)
+            report.profile = profile_port(out, (), options.shard, plain_runner, jobs)
+
+
+def _check_migration(out: Path, port: "Port") -> "Migration":
+    from fa4port import migrate
+    from fa4port.reports.model import Migration
+
+    sources = [port.source_folder(out) / name for name in port.sources]
+    plan = migrate.plan(sources, out, migrate.options_of(port))
+    return Migration(plan, plan.stale(), written=False)

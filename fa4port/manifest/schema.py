@@ -1,0 +1,39 @@
+"""The manifest's JSON Schema. It describes the text, in which placeholders are not yet filled."""
+
+from typing import Any
+
+from fa4port.manifest.model import Manifest
+from fa4port.manifest.tensors import DTYPE_ALIASES, DTYPE_NAMES
+
+PLACEHOLDER = {"type": "string", "pattern": r"^\$\w+$"}
+TAKE_PLACEHOLDERS = ("CallCase", "ProgramCase", "OutputFile", "Ramp", "StatedTolerance", "Tensor")
+
+
+def manifest_schema() -> dict[str, Any]:
+    schema: dict[str, Any] = _loosen(Manifest.model_json_schema())
+    for name in TAKE_PLACEHOLDERS:
+        properties = schema["$defs"][name]["properties"]
+        for key, described in properties.items():
+            properties[key] = _or_placeholder(described)
+    schema["patternProperties"] = {"^x-": {}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _loosen(node: Any) -> Any:
+    """Admit dtype aliases, and values that fit several forms, which a validator tells apart."""
+    if isinstance(node, list):
+        return [_loosen(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if node.get("enum") == list(DTYPE_NAMES):
+        return {**node, "enum": [*DTYPE_NAMES, *DTYPE_ALIASES]}
+    return {"anyOf" if key == "oneOf" else key: _loosen(item) for key, item in node.items()}
+
+
+def _or_placeholder(described: dict[str, Any]) -> dict[str, Any]:
+    notes = {key: described.pop(key) for key in ("title", "description") if key in described}
+    forms = described.get("anyOf", [described])
+    for form in forms:
+        if "items" in form:
+            form["items"] = {"anyOf": [form["items"], PLACEHOLDER]}
+    return {**notes, "anyOf": [*forms, PLACEHOLDER]}
