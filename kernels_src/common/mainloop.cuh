@@ -84,7 +84,7 @@ struct WarpAttention {
     for (int m = 0; m < kFragments; ++m) softmax[m].correct(output[m]);
     // Last, so that no branch keeps the exponentials from overlapping P V.
 #pragma unroll
-    for (int m = 0; m < kFragments; ++m) softmax[m].exponentiate(scores[m], scale.to_log2);
+    for (int m = 0; m < kFragments; ++m) softmax[m].exponentiate(scores[m]);
   }
 
   template <typename Tile>

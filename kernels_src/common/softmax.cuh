@@ -14,6 +14,9 @@ constexpr float kLn2 = 0.6931471805599453f;
 // then stay at or below 256, which both 16-bit types hold.
 constexpr float kRescaleThreshold = 8.0f;
 
+// Beyond this, in log2 units, the rounding error of a row's maximum is no longer small.
+constexpr float kHugeLogit = 1e6f;
+
 // One group of 8 columns in this many takes the polynomial, to relieve the special-function unit.
 constexpr int kPolynomialPeriod = 8;
 
@@ -58,19 +61,32 @@ struct OnlineSoftmax {
   float maximum[2] = {-INFINITY, -INFINITY};  // log2 units; up to kRescaleThreshold too low
   float sum[2] = {0.0f, 0.0f};                // over this lane's columns only
   float correction[2];                        // what the last raise_maximum owes the output
+  float pending_scale;                        // what it leaves for exponentiate to multiply by
+
+  __device__ __forceinline__ float offset(int half) const {
+    return maximum[half] == -INFINITY ? 0.0f : maximum[half];
+  }
 
   template <int kKeys>
   __device__ __forceinline__ void raise_maximum(Fragment<kKeys>& scores, float to_log2) {
     float peak[2] = {-INFINITY, -INFINITY};
-    scores.for_each([&](float score, int half, int, int) { peak[half] = fmaxf(peak[half], score); });
+    scores.for_each([&](float x, int half, int, int) { peak[half] = fmaxf(peak[half], x); });
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      float candidate = fmaxf(peak[half], __shfl_xor_sync(kFullMask, peak[half], 1));
-      candidate = fmaxf(candidate, __shfl_xor_sync(kFullMask, candidate, 2)) * to_log2;
-      const bool raise = candidate > maximum[half] + kRescaleThreshold;
+      peak[half] = fmaxf(peak[half], __shfl_xor_sync(kFullMask, peak[half], 1));
+      peak[half] = fmaxf(peak[half], __shfl_xor_sync(kFullMask, peak[half], 2));
+      const float candidate = __fmul_rn(peak[half], to_log2);  // never fused, so one value for all
+      const bool raise = candidate - maximum[half] > kRescaleThreshold;
       correction[half] = raise ? exp2_hardware(maximum[half] - candidate) : 1.0f;
       maximum[half] = raise ? candidate : maximum[half];
       sum[half] *= correction[half];
+    }
+    // A fused multiply-add would leave a huge maximum's rounding error in the exponent, where it
+    // overflows. Scores that are rounded in the same way cancel it exactly.
+    pending_scale = to_log2;
+    if (__any_sync(kFullMask, fmaxf(fabsf(offset(0)), fabsf(offset(1))) > kHugeLogit)) {
+      scores.scale_rows({to_log2, to_log2});
+      pending_scale = 1.0f;
     }
   }
 
@@ -84,10 +100,9 @@ struct OnlineSoftmax {
 
   // Replaces scores by their unnormalised weights.
   template <int kKeys>
-  __device__ __forceinline__ void exponentiate(Fragment<kKeys>& scores, float to_log2) {
+  __device__ __forceinline__ void exponentiate(Fragment<kKeys>& scores) {
     scores.for_each([&](float& score, int half, int n, int) {
-      const float offset = maximum[half] == -INFINITY ? 0.0f : maximum[half];
-      const float exponent = fmaf(score, to_log2, -offset);
+      const float exponent = fmaf(score, pending_scale, -offset(half));
       const bool polynomial = n % kPolynomialPeriod == kPolynomialPeriod - 1;
       score = polynomial ? exp2_polynomial(exponent) : exp2_hardware(exponent);
       sum[half] += score;

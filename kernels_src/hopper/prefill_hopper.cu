@@ -126,7 +126,7 @@ struct Consumer {
     scale.apply_softcap(scores);
     if (!unmasked.contains(first_key, kKeys)) mask.apply(scores, first_row, first_key);
     softmax.raise_maximum(scores, scale.to_log2);
-    softmax.exponentiate(scores, scale.to_log2);
+    softmax.exponentiate(scores);
   }
 
   __device__ __forceinline__ void round_weights() {

@@ -52,18 +52,18 @@ __device__ __forceinline__ uint64_t matrix_descriptor(const Tile& tile, int offs
   "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
   "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 
-#define FA4_WGMMA_N64(type)                                                            \
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %37, 0;\n"                              \
-               "wgmma.mma_async.sync.aligned.m64n64k16.f32." type "." type             \
+#define FA4_WGMMA_N64(type)                                                              \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %37, 0;\n"                                \
+               "wgmma.mma_async.sync.aligned.m64n64k16.f32." type "." type               \
                " {" FA4_OPERANDS_0_TO_31 "}, {%32, %33, %34, %35}, %36, p, 1, 1, %38; }" \
-               : FA4_SUMS_32(0), FA4_SUMS_32(4)                                        \
+               : FA4_SUMS_32(0), FA4_SUMS_32(4)                                          \
                : FA4_INPUTS)
 
-#define FA4_WGMMA_N128(type)                                                      \
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %69, 0;\n"                         \
-               "wgmma.mma_async.sync.aligned.m64n128k16.f32." type "." type       \
-               " {" FA4_OPERANDS_0_TO_31 ", " FA4_OPERANDS_32_TO_63 "}, "         \
-               "{%64, %65, %66, %67}, %68, p, 1, 1, %70; }"                       \
+#define FA4_WGMMA_N128(type)                                                     \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %69, 0;\n"                        \
+               "wgmma.mma_async.sync.aligned.m64n128k16.f32." type "." type      \
+               " {" FA4_OPERANDS_0_TO_31 ", " FA4_OPERANDS_32_TO_63 "}, "        \
+               "{%64, %65, %66, %67}, %68, p, 1, 1, %70; }"                      \
                : FA4_SUMS_32(0), FA4_SUMS_32(4), FA4_SUMS_32(8), FA4_SUMS_32(12) \
                : FA4_INPUTS)
 

@@ -1,4 +1,4 @@
-"""Builds kernels_src with nvcc and calls it on PyTorch tensors. It needs no part of fa4port."""
+"""Builds kernels_src with nvcc and calls it on PyTorch tensors."""
 
 import ctypes
 import subprocess

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.heavy
 
 PREFILL_ENTRIES = ("fa4_prefill", "fa4_prefill_hopper")
 FP8 = ml_dtypes.float8_e4m3fn
-SEEDS = range(100)
+PROBLEMS_PER_TEST = 100
 
 
 @pytest.fixture(scope="module")
@@ -77,8 +77,7 @@ class Problem:
         return q, *(self.tensor(dtype, *tokens_k, self.heads_kv) for _ in "kv")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_prefill(library, seed):
+def check_prefill(library, seed):
     problem = Problem(seed, descaled="qkv")
     tokens_q = (problem.batch, problem.pick(1, 17, 64, 129))
     tokens_k = (problem.batch, problem.pick(1, 63, 128, 257, 700))
@@ -88,8 +87,7 @@ def test_prefill(library, seed):
         assert_agrees(*run(library.prefill, entry, *inputs, **problem.options), *expected)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_variable_lengths(library, seed):
+def check_variable_lengths(library, seed):
     problem = Problem(1000 + seed, descaled="qkv")
     for name in ("cu_seqlens_q", "cu_seqlens_k"):
         lengths = [problem.pick(0, 1, 40, 128, 300) for _ in range(problem.batch - 1)]
@@ -101,8 +99,8 @@ def test_variable_lengths(library, seed):
         assert_agrees(*run(library.prefill, entry, *inputs, **problem.options), *expected)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_decode_reads_only_the_tokens_in_use(library, seed):
+def check_decode(library, seed):
+    """Unused tokens hold NaN and unused table entries are wild, so reading either shows."""
     problem = Problem(2000 + seed, descaled="kv")
     page_size = problem.pick(1, 16, 16, 24, 256)
     lengths = np.int32([problem.pick(0, 1, 33, 64, 500, 1000) for _ in range(problem.batch)])
@@ -120,6 +118,23 @@ def test_decode_reads_only_the_tokens_in_use(library, seed):
     inputs = (q, k, v, table, lengths)
     results = run(library.decode, *inputs, problem.pick(1, 2, 7, 128), **problem.options)
     assert_agrees(*results, *reference.paged_attention(*inputs, **problem.options))
+
+
+@pytest.mark.parametrize("check", [check_prefill, check_variable_lengths, check_decode])
+def test_random_problems(library, check):
+    for seed in range(PROBLEMS_PER_TEST):
+        print(f"seed {seed}")
+        check(library, seed)
+
+
+def test_logits_of_billions_select_one_key(library):
+    random = np.random.RandomState(0)
+    q, k, v = (random.uniform(-6e4, 6e4, (1, n, 1, 128)).astype(np.float16) for n in (9, 400, 400))
+    expected = reference.attention(q, k, v)
+    for entry in PREFILL_ENTRIES:
+        assert_agrees(*run(library.prefill, entry, q, k, v), *expected)
+    one_page = (np.int32([[0]]), np.int32([400]))
+    assert_agrees(*run(library.decode, q, k, v, *one_page, 3), *expected)
 
 
 @pytest.mark.parametrize("entry", PREFILL_ENTRIES)
