@@ -4,6 +4,8 @@
 
 #include "half.h"
 
+#define FA4PORT_HAS_BF16
+
 namespace fa4port {
 namespace types {
 

@@ -6,6 +6,8 @@
 
 #include "bfloat16.h"
 
+#define FA4PORT_HAS_FP8
+
 #if defined(__gfx950__) || defined(__gfx1200__) || defined(__gfx1201__)
 #define FA4PORT_HAS_OCP_FP8 1
 #endif

@@ -15,13 +15,21 @@ constexpr uint64_t mbarrier_no_bytes = 1 << 21;
 constexpr uint64_t mbarrier_pending_unit = 1 << 22;
 constexpr uint64_t mbarrier_expected_unit = mbarrier_pending_unit << 20;
 constexpr uint64_t mbarrier_phase = 1ull << 63;
+constexpr uint64_t mbarrier_participant = mbarrier_expected_unit + mbarrier_pending_unit;
 
-// Adds `change` to the word, starts the next phase if nothing is pending, and returns the old word.
-template <int Scope>
-FA4PORT_DEVICE uint64_t update_mbarrier(uint64_t* barrier, uint64_t change) {
+struct NoCompletion {
+  FA4PORT_HOST_DEVICE void operator()() const {}
+};
+
+// Adds `change` to the word and returns the old word. The thread that leaves nothing pending runs
+// `completion` and starts the next phase.
+template <int Scope, class Completion = NoCompletion>
+FA4PORT_DEVICE uint64_t update_mbarrier(uint64_t* barrier, uint64_t change,
+                                        Completion&& completion = {}) {
   const uint64_t before = __hip_atomic_fetch_add(barrier, change, __ATOMIC_ACQ_REL, Scope);
   const uint64_t after = before + change;
   if (after % mbarrier_expected_unit == mbarrier_no_bytes) {
+    completion();
     const uint64_t expected = after / mbarrier_expected_unit & mbarrier_count_mask;
     __hip_atomic_fetch_add(barrier, mbarrier_phase + expected * mbarrier_pending_unit,
                            __ATOMIC_RELEASE, Scope);
@@ -36,8 +44,7 @@ FA4PORT_DEVICE uint64_t update_mbarrier(uint64_t* barrier, uint64_t change) {
 constexpr int block_scope = __HIP_MEMORY_SCOPE_WORKGROUP;
 
 FA4PORT_HOST_DEVICE void mbarrier_init(uint64_t* barrier, unsigned count) {
-  const uint64_t one_arrival = detail::mbarrier_expected_unit + detail::mbarrier_pending_unit;
-  *barrier = count * one_arrival + detail::mbarrier_no_bytes;
+  *barrier = count * detail::mbarrier_participant + detail::mbarrier_no_bytes;
 }
 
 FA4PORT_DEVICE void mbarrier_inval(uint64_t*) {}
@@ -49,8 +56,7 @@ FA4PORT_DEVICE uint64_t mbarrier_arrive(uint64_t* barrier, unsigned count = 1) {
 
 template <int Scope = block_scope>
 FA4PORT_DEVICE uint64_t mbarrier_arrive_drop(uint64_t* barrier, unsigned count = 1) {
-  const uint64_t one_arrival = detail::mbarrier_expected_unit + detail::mbarrier_pending_unit;
-  return detail::update_mbarrier<Scope>(barrier, -(count * one_arrival));
+  return detail::update_mbarrier<Scope>(barrier, -(count * detail::mbarrier_participant));
 }
 
 FA4PORT_DEVICE void mbarrier_expect_tx(uint64_t* barrier, unsigned bytes) {
@@ -73,6 +79,16 @@ FA4PORT_DEVICE bool mbarrier_test_wait_parity(const uint64_t* barrier, unsigned 
 template <int Scope = block_scope>
 FA4PORT_DEVICE bool mbarrier_test_wait(const uint64_t* barrier, uint64_t token) {
   return mbarrier_test_wait_parity<Scope>(barrier, token / detail::mbarrier_phase);
+}
+
+template <int Scope = block_scope>
+FA4PORT_DEVICE void mbarrier_wait_parity(const uint64_t* barrier, unsigned parity) {
+  while (!mbarrier_test_wait_parity<Scope>(barrier, parity)) {
+  }
+}
+
+FA4PORT_DEVICE void mbarrier_arrive_and_wait(uint64_t* barrier) {
+  mbarrier_wait_parity(barrier, mbarrier_arrive(barrier) / detail::mbarrier_phase);
 }
 
 // A try-wait may give up before its time limit, so one test is enough.

@@ -82,6 +82,31 @@ inline hipError_t graph_instantiate(hipGraphExec_t* executable, hipGraph_t graph
   return hipGraphInstantiate(executable, graph, failed_node, log, log_bytes);
 }
 
+// CUDA 13 names a device by a location, where earlier releases and HIP take its number.
+struct DeviceNumber {
+  int value;
+  DeviceNumber(int device) : value(device) {}
+  DeviceNumber(hipMemLocation location)
+      : value(location.type == hipMemLocationTypeDevice ? location.id : hipCpuDeviceId) {}
+};
+
+// HIP 6 has no name for this kind of location.
+const auto host_location = static_cast<hipMemLocationType>(0);
+
+inline hipError_t mem_advise(const void* memory, size_t bytes, hipMemoryAdvise advice,
+                             DeviceNumber device) {
+  return hipMemAdvise(memory, bytes, advice, device.value);
+}
+
+inline hipError_t mem_prefetch_async(const void* memory, size_t bytes, int device,
+                                     hipStream_t stream = nullptr) {
+  return hipMemPrefetchAsync(memory, bytes, device, stream);
+}
+inline hipError_t mem_prefetch_async(const void* memory, size_t bytes, hipMemLocation location,
+                                     unsigned /*flags*/, hipStream_t stream = nullptr) {
+  return hipMemPrefetchAsync(memory, bytes, DeviceNumber(location).value, stream);
+}
+
 // HIP's profiler switches report an error.
 inline hipError_t profiler_switch() { return hipSuccess; }
 
