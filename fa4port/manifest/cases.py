@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -13,7 +13,6 @@ from pydantic import (
     StrictInt,
     StrictStr,
     Tag,
-    WithJsonSchema,
     field_validator,
     model_validator,
 )
@@ -38,16 +37,19 @@ def _kind_of_argument(value: Any) -> str:
 
 
 Scalar = StrictBool | StrictInt | StrictFloat | StrictStr | None
-Argument = TypeAliasType(
-    "Argument",
-    Annotated[
-        Annotated[Tensor, Tag("<tensor>")]
-        | Annotated[dict[str, "Argument"], Tag("<struct>")]
-        | Annotated[list["Argument"], Tag("<array>")]
-        | Annotated[Scalar, Tag("<scalar>")],
-        Discriminator(_kind_of_argument),
-    ],
-)
+if TYPE_CHECKING:
+    Argument = Any  # mypy cannot follow this kind of recursive alias
+else:
+    Argument = TypeAliasType(
+        "Argument",
+        Annotated[
+            Annotated[Tensor, Tag("<tensor>")]
+            | Annotated[dict[str, "Argument"], Tag("<struct>")]
+            | Annotated[list["Argument"], Tag("<array>")]
+            | Annotated[Scalar, Tag("<scalar>")],
+            Discriminator(_kind_of_argument),
+        ],
+    )
 
 
 class StatedTolerance(Section):
@@ -118,9 +120,7 @@ def _path_as_mapping(value: Any) -> Any:
 class ProgramCase(CaseBase):
     program: InnerPath
     """The source that holds `main()`."""
-    argv: list[Annotated[str, WithJsonSchema({"type": ["string", "number"]})]] = Field(
-        default_factory=list
-    )
+    argv: list[str] = Field(default_factory=list)
     inputs: list[InnerPath] = Field(default_factory=list)
     """Files of the source tree, copied into the program's working folder."""
     files: list[

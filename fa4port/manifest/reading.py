@@ -17,7 +17,12 @@ from fa4port.manifest.tensors import Tensor
 from fa4port.manifest.yaml_text import Document, read_yaml
 
 SHOWN_MISTAKES = 10
-TAGGED_MODELS = {"<call>": CallCase, "<program>": ProgramCase, "<tensor>": Tensor}
+TAGGED_MODELS: dict[str, type[BaseModel]] = {
+    "<call>": CallCase,
+    "<program>": ProgramCase,
+    "<tensor>": Tensor,
+}
+UNION_TAGS = (*TAGGED_MODELS, "<struct>", "<array>", "<scalar>")
 
 
 def find_manifest(root: Path) -> Manifest | None:
@@ -55,10 +60,10 @@ def did_you_mean(word: str, valid: Iterable[str]) -> str:
 
 
 def _describe(path: Path, document: Document, detail: ErrorDetails) -> str:
-    keys = [key for key in detail["loc"] if not re.search(r"[<\[]", str(key))]
+    keys = [key for key in detail["loc"] if key not in UNION_TAGS]
     message = detail["msg"].removeprefix("Value error, ")
     if detail["type"] == "extra_forbidden":
-        message = "unknown key" + did_you_mean(str(keys[-1]), _keys_at(detail["loc"][:-1]))
+        message = "unknown key" + did_you_mean(str(detail["loc"][-1]), _keys_at(detail["loc"][:-1]))
     elif detail["type"] == "literal_error":
         choices = re.findall(r"'([^']*)'|(\d+)", detail["ctx"]["expected"])
         given = str(detail["input"])

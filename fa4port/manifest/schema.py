@@ -20,18 +20,22 @@ def manifest_schema() -> dict[str, Any]:
 
 
 def _loosen(node: Any) -> Any:
-    """Admit dtype aliases, and values that fit several forms, which a validator tells apart."""
+    """Admit what loading admits: dtype aliases, numbers as text, and values of several forms."""
     if isinstance(node, list):
         return [_loosen(item) for item in node]
     if not isinstance(node, dict):
         return node
     if node.get("enum") == list(DTYPE_NAMES):
         return {**node, "enum": [*DTYPE_NAMES, *DTYPE_ALIASES]}
+    if node.get("type") == "string" and "enum" not in node:
+        return {**node, "type": ["string", "number"]}
     return {"anyOf" if key == "oneOf" else key: _loosen(item) for key, item in node.items()}
 
 
 def _or_placeholder(described: dict[str, Any]) -> dict[str, Any]:
-    notes = {key: described.pop(key) for key in ("title", "description") if key in described}
+    notes: dict[str, Any] = {
+        key: described.pop(key) for key in ("title", "description") if key in described
+    }
     forms = described.get("anyOf", [described])
     for form in forms:
         if "items" in form:

@@ -35,7 +35,7 @@ class Builder(ABC):
         self.jobs = jobs
         self._objects: dict[str, Path | CompileError] = {}
         self._locks = {name: threading.Lock() for name in units}
-        self._binaries: dict[tuple[bool, *tuple[str, ...]], Binary] = {}
+        self._binaries: dict[tuple[bool, tuple[str, ...]], Binary] = {}
 
     @abstractmethod
     def _compile(self, unit: str) -> Path: ...
@@ -54,7 +54,7 @@ class Builder(ABC):
 
     def binary(self, roots: Sequence[str], *, shared: bool) -> Binary:
         """Link `roots` with those other units that define what they use."""
-        key = (shared, *roots)
+        key = (shared, tuple(roots))
         if key not in self._binaries:
             self._binaries[key] = self._link_with_providers(list(roots), shared)
         return self._binaries[key]

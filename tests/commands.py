@@ -1,0 +1,40 @@
+"""Run fa4port as its users do."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parents[1]
+COMMAND = [sys.executable, "-m", "fa4port"]
+
+
+def fa4port(*arguments, cwd, expect=0, env=None):
+    """Check the exit code, and return the run with `said`: all its output, on one line."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, "COLUMNS": "80", **(env or {})},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    output = done.stdout + done.stderr
+    assert "Traceback" not in output, output
+    assert done.returncode == expect, output
+    done.said = " ".join(output.split())
+    return done
+
+
+def ported_copy(source, folder, *options):
+    """Copy a source tree of this repository to `folder/src`, and migrate it to kernels_out."""
+    shutil.copytree(REPOSITORY / source, folder / "src")
+    fa4port("migrate", "src", *options, cwd=folder)
+    return folder
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text, f"{old!r} is not in {path}"
+    path.write_text(text.replace(old, new, 1))

@@ -1,0 +1,60 @@
+"""Imports point one way."""
+
+import ast
+import graphlib
+import subprocess
+import sys
+
+from commands import REPOSITORY
+
+PACKAGE = REPOSITORY / "fa4port"
+SHARED = {"__init__", "errors", "files", "manifest", "port", "processes", "progress"}
+SHARED |= {"signatures", "targets", "toolchain"}
+TEXT = {"cute", "findings", "migrate", "ptx", "routes", "rules", "syntax", "templates"}
+BINARIES = {"emulator", "profile", "runners", "verify"}
+FRONT = {"__main__", "attention", "cli", "reports"}
+MAY_IMPORT = [
+    (SHARED, SHARED),
+    (TEXT, TEXT | SHARED),
+    (BINARIES, BINARIES | SHARED),
+    (FRONT, FRONT | TEXT | BINARIES | SHARED),
+]
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        parts = [name.split(".")[1] for name in names if name.startswith("fa4port.")]
+        yield from ("__init__" if part == "__version__" else part for part in parts)
+
+
+def import_graph():
+    graph = {}
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        graph.setdefault(part, set()).update(set(imported_parts(path)) - {part})
+    return graph
+
+
+def test_each_part_imports_only_its_own_half_and_what_lies_below():
+    graph = import_graph()
+    assert set(graph) == SHARED | TEXT | BINARIES | FRONT
+    wrong = {part: graph[part] - allowed for parts, allowed in MAY_IMPORT for part in parts}
+    assert not any(wrong.values()), {part: names for part, names in wrong.items() if names}
+
+
+def test_no_parts_import_each_other():
+    graph = import_graph()
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(graph)
+
+
+def test_the_command_line_starts_without_the_large_libraries():
+    script = "import sys, fa4port.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"clang", "jinja2", "numpy", "pydantic", "rattler", "rich"} & set(loaded)
