@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from enum import Flag, StrEnum, auto
 
 
 class Fidelity(StrEnum):
@@ -14,14 +14,22 @@ class Fidelity(StrEnum):
     """It is not ported. Unless waived, this makes the port incomplete."""
 
 
-class WarpUse(IntEnum):
-    """What the ported code asks of the wavefront mode, weakest first."""
+class WarpUse(Flag):
+    """What the ported code asks of the wavefront mode."""
 
     NONE = 0
-    MODE = 1
-    """It works in both modes, but has to know which one it is in."""
-    INDEPENDENT = 2
+    MODE = auto()
+    """It works in both modes, but has to know which one its function is in."""
+    ONE_MODE = auto()
+    """It works in both modes, but only if all kernels of the port are in the same one."""
+    WAITS = auto()
     """It lets one warp wait for another, so each warp needs a wavefront of its own."""
+    PACKED = auto()
+    """It works only with two warps in a wavefront."""
+    BARRIER = auto()
+    """It acts as __syncthreads."""
+    NAMED_BARRIERS = auto()
+    """Its kernel has to set up the named barriers."""
 
 
 @dataclass(frozen=True, order=True, slots=True)

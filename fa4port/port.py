@@ -9,6 +9,7 @@ from fa4port.errors import BadInput, Missing
 
 PORT_VERSION = 1
 RECORD_NAME = "fa4port.json"
+BACKUP_SUFFIX = ".prehip"
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class PortedFile:
     digest: str
     source: str | None = None
     source_digest: str | None = None
+    # The digest with the user's hand edits, where `migrate` has seen and kept some.
+    edited_digest: str | None = None
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ class _Expander:
     def substitute(
         self, macro: Macro, arguments: list[list[str]], active: frozenset[str], depth: int
     ) -> list[str]:
-        given = dict.fromkeys(macro.parameters or (), list[str]())
+        given: dict[str, list[str]] = {name: [] for name in macro.parameters or ()}
         given.update(zip(macro.parameters or (), arguments, strict=False))
         body = macro.words
         result: list[str] = []

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fa4port.syntax.graphs import closure
+
 if TYPE_CHECKING:
     import jinja2
 
@@ -35,22 +37,43 @@ def render(name: str, /, **values: object) -> str:
     return _environment().get_template(name).render(values)
 
 
-def helper_headers(names: Iterable[str], /, **values: object) -> dict[str, str]:
-    """The text of the helper headers `names` and of all those that they include.
+def _source_of(name: str) -> Path | None:
+    """A helper is `include/NAME`, which is copied, or `include/NAME.j2`, which is rendered."""
+    paths = (FOLDER / "include" / file for file in (name, f"{name}.j2"))
+    return next((path for path in paths if path.is_file()), None)
 
-    A header is `include/NAME`, copied, or `include/NAME.j2`, rendered with `values`.
-    """
+
+def is_helper(name: str) -> bool:
+    return ".." not in name.split("/") and _source_of(name) is not None
+
+
+def _includes_in(name: str, text: str) -> list[str]:
+    folder = posixpath.dirname(name)
+    return [posixpath.normpath(posixpath.join(folder, at)) for at in _LOCAL_INCLUDE.findall(text)]
+
+
+@cache
+def _direct_includes(name: str) -> list[str]:
+    source = _source_of(name)
+    return _includes_in(name, source.read_text(encoding="utf-8")) if source else []
+
+
+def included_helpers(name: str) -> set[str]:
+    """The helper `name` and all that it always includes."""
+    return closure([name], _direct_includes)
+
+
+def helper_headers(names: Iterable[str], /, **values: object) -> dict[str, str]:
+    """The text of the helpers `names` and of all that they include, rendered with `values`."""
     texts: dict[str, str] = {}
-    waiting = list(names)
-    while waiting:
-        name = waiting.pop()
-        if name in texts:
-            continue
+
+    def read(name: str) -> list[str]:
         plain = FOLDER / "include" / name
-        if plain.is_file():
-            texts[name] = plain.read_text(encoding="utf-8")
-        else:
-            texts[name] = render(f"include/{name}.j2", **values)
-        for included in _LOCAL_INCLUDE.findall(texts[name]):
-            waiting.append(posixpath.normpath(posixpath.join(posixpath.dirname(name), included)))
+        is_plain = plain.is_file()
+        texts[name] = (
+            plain.read_text("utf-8") if is_plain else render(f"include/{name}.j2", **values)
+        )
+        return _includes_in(name, texts[name])
+
+    closure(names, read)
     return dict(sorted(texts.items()))

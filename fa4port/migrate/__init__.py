@@ -1,0 +1,6 @@
+"""Turn CUDA sources into a HIP port: `plan` works it out, and `write` puts it on disk."""
+
+from fa4port.migrate.options import Options, options_of
+from fa4port.migrate.planning import Plan, plan, plan_again, write
+
+__all__ = ["Options", "Plan", "options_of", "plan", "plan_again", "write"]

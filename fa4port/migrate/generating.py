@@ -1,0 +1,164 @@
+"""Make all the files of a port in memory, from its sources alone."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from fa4port.findings import Fidelity, Finding, Span
+from fa4port.manifest import MANIFEST_NAME
+from fa4port.migrate import building
+from fa4port.migrate.changes import REPORT_NAME, change_report
+from fa4port.migrate.hipify import hipify_answers
+from fa4port.migrate.options import Options
+from fa4port.migrate.rewriting import rewrite
+from fa4port.migrate.sources import Sources
+from fa4port.migrate.splicing import splice_project
+from fa4port.migrate.walking import suffix_of
+from fa4port.port import Port, Unit
+from fa4port.rules import versions
+from fa4port.rules.includes import include_findings, libraries_of, relative_path
+from fa4port.rules.lookup import CUDA_LIKE_NAME
+from fa4port.rules.names import overloads_in
+from fa4port.rules.pytorch import uses_pytorch
+from fa4port.rules.waivers import Waiver, waive
+from fa4port.syntax.encoding import decode
+from fa4port.targets import get_target
+from fa4port.templates import HELPER_FOLDER, helper_headers
+
+if TYPE_CHECKING:
+    from fa4port.manifest.model import Manifest
+
+
+@dataclass
+class Generated:
+    output_of: dict[str, str]
+    """The output of each source file that the port has."""
+    port: Port
+    findings: list[Finding] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    helpers: set[str] = field(default_factory=set)
+    hipify_used: bool = False
+
+
+def generate(
+    sources: Sources, manifest: "Manifest | None", options: Options, blank: Port
+) -> Generated:
+    """`blank` is the port's record, as far as it is known before any source is read."""
+    project, target = sources.project, get_target(options.target)
+    every = sum(sources.unit_flags.values(), sources.flags)
+    sources.flags.include_dirs += sources.guessed_dirs
+    arch = versions.choose_arch(every.archs)
+    port = replace(blank, flags=building.clang_flags(sources, sources.flags))
+    result = Generated(sources.output_names(), port)
+
+    words = {word for file in project.files.values() for word in file.places}
+    answers = hipify_answers(set(filter(CUDA_LIKE_NAME.fullmatch, words)))
+    result.hipify_used = answers is not None
+    folders = sources.output_dirs(every.include_dirs + sources.guessed_dirs)
+    about_includes = [*sources.findings, *include_findings(project, result.output_of, folders)]
+    rewritten = rewrite(project, about_includes, answers or {}, arch, options)
+    result.findings = rewritten.findings
+    _route(result, sources, manifest, options)
+
+    spliced = splice_project(rewritten.analysis, result.findings, result.output_of)
+    for name, output in result.output_of.items():
+        file = project.files.get(name)
+        result.files[output] = (
+            file.encoding.encode(spliced.texts[name]) if file else sources.data[name]
+        )
+    port.units.extend(building.units_of(sources, result.output_of, spliced.uses_cuda))
+    port.libraries.extend(dict.fromkeys([*libraries_of(project), *every.libraries]))
+    _lift_modules(result, sources, options)
+
+    helpers = helper_headers(
+        spliced.helpers | result.helpers,
+        target=target,
+        spread_all=rewritten.spreads_all,
+        fp8_native=options.fp8_native,
+        overloads=overloads_in(list(spliced.texts.values())),
+        **versions.template_values(arch),
+    )
+    result.files |= {f"{HELPER_FOLDER}/{name}": text.encode() for name, text in helpers.items()}
+
+    findings = [*result.findings, *spliced.conflicts, *building.build_file_findings(sources)]
+    findings = waive(project, findings, _declared_waivers(manifest))
+    result.findings = sorted(findings, key=lambda finding: finding.span)
+    _add_build_files(result, sources, options)
+    return result
+
+
+def _route(
+    result: Generated, sources: Sources, manifest: "Manifest | None", options: Options
+) -> None:
+    files = sources.project.files
+    # Of a tree's entry points, only those in the files that were given can be routed.
+    defined = {f.name for outline in sources.project.outlines.values() for f in outline.functions}
+    is_whole_tree = "." in result.port.sources
+    entries = [
+        entry
+        for entry in (manifest.attention if manifest else ())
+        if is_whole_tree or entry.entry.rpartition("::")[2] in defined
+    ]
+    if not entries and options.route not in ("native", "ck"):
+        return
+    from fa4port.manifest.model import Manifest
+    from fa4port.routes.routing import route_entry_points
+
+    manifest = (manifest or Manifest()).model_copy(update={"attention": entries})
+    target = get_target(options.target)
+    routing = route_entry_points(
+        sources.root, files, result.findings, manifest, target, options.route
+    )
+    result.findings = routing.findings
+    result.port.routes.update(routing.routes)
+    result.files |= {name: text.encode() for name, text in routing.files.items()}
+    for name in routing.dropped:
+        del result.output_of[name]
+
+
+def _lift_modules(result: Generated, sources: Sources, options: Options) -> None:
+    """Beside CUDA C++, a .ptx file is data or a build product, unless it is named."""
+    for name in list(result.output_of):
+        is_wanted = name in result.port.sources or not sources.project.units
+        if suffix_of(name) != ".ptx" or not is_wanted:
+            continue
+        from fa4port.ptx.lift import lift_module
+
+        del result.files[result.output_of[name]]
+        output = result.output_of[name] = f"{posixpath.splitext(name)[0]}.hip"
+        text, _ = decode(sources.data[name], name)
+        prefix = relative_path(HELPER_FOLDER, output) + "/"
+        lifted = lift_module(text, get_target(options.target), options.wavefront, prefix)
+        result.files[output] = lifted.text.encode()
+        result.helpers.update(lifted.headers)
+        result.port.units.append(Unit(output))
+        fidelity = Fidelity.APPROXIMATE if lifted.approximate else Fidelity.EXACT
+        span = Span(name, 0, 0, 1, 1)
+        result.findings.append(Finding("ptx-lifted", span, f"{name} is lifted to HIP", fidelity))
+        result.findings += (
+            Finding(
+                problem.code, replace(span, line=problem.line), problem.message, Fidelity.MANUAL
+            )
+            for problem in lifted.problems
+        )
+
+
+def _declared_waivers(manifest: "Manifest | None") -> Sequence[Waiver]:
+    span = Span(MANIFEST_NAME, 0, 0, 1, 1)
+    declared = manifest.waivers if manifest else ()
+    return [Waiver(span, each.rule, each.reason, each.file, each.line) for each in declared]
+
+
+def _add_build_files(result: Generated, sources: Sources, options: Options) -> None:
+    made = {}
+    if uses_pytorch(sources.project):
+        made[building.SETUP] = building.setup_script(result.port, sources, result.output_of)
+    else:
+        made[building.CMAKE] = building.cmake_lists(result.port, sources.project, result.output_of)
+    if options.report:
+        made[REPORT_NAME] = change_report(result.findings, result.output_of, options.target)
+    for name, text in made.items():
+        if not (options.inplace and name in result.output_of):
+            result.output_of.pop(name, None)
+            result.files[name] = text.encode(errors="surrogateescape")

@@ -1,0 +1,195 @@
+"""Load the sources, follow their includes, and decide where each file goes in the port."""
+
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fa4port.errors import BadInput
+from fa4port.findings import Fidelity, Finding
+from fa4port.migrate import walking
+from fa4port.migrate.flags import Flags
+from fa4port.migrate.options import relative_to
+from fa4port.rules import pytorch
+from fa4port.rules.includes import included_helper, operand_span
+from fa4port.rules.lookup import find_header
+from fa4port.syntax.project import Include, Project, includes_of
+from fa4port.syntax.source import SourceFile
+
+EXTERNAL_FOLDER = "_external"
+"""Where headers from outside the sources' folder go."""
+
+_SYSTEM_DIRS = (Path("/usr/include"), Path("/usr/include/x86_64-linux-gnu"))
+_SYSTEM_HEADERS = frozenset(
+    f"{name}.h"
+    for name in [
+        "assert",
+        "ctype",
+        "errno",
+        "float",
+        "immintrin",
+        "inttypes",
+        "limits",
+        "malloc",
+        "math",
+        "memory",
+        "omp",
+        "Python",
+        "stdarg",
+        "stdbool",
+        "stddef",
+        "stdint",
+        "stdio",
+        "stdlib",
+        "string",
+        "time",
+        "unistd",
+    ]
+)
+_LIBRARY_FOLDERS = (*pytorch.FOLDERS, "hip/", "cutlass/", "cute/", "cub/", "thrust/", "cuda/")
+
+
+class Sources:
+    """Paths are relative to `root`; a header from outside it starts with `../`."""
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        root: Path,
+        flags: Flags,
+        unit_flags: Mapping[Path, Flags],
+        inplace: bool,
+    ) -> None:
+        self.root = root
+        self.flags = flags
+        self.inplace = inplace
+        self.data: dict[str, bytes] = {}
+        """The bytes of every file, whether it is ported or only carried over."""
+        self.unit_flags: dict[str, Flags] = {}
+        self.guessed_dirs: list[Path] = []
+        self.findings: list[Finding] = []
+        self._files: dict[str, SourceFile] = {}
+        self._includes: dict[str, list[Include]] = {}
+        self._names = {path.resolve(): self._name(path) for path in reversed(paths)}
+        self._by_base_name = defaultdict(list)
+        for path in paths:
+            self._by_base_name[path.name].append(self._name(path))
+        self._load(paths, unit_flags)
+        included = {each.target for some in self._includes.values() for each in some}
+        units = {
+            name: self.flags_of(name).defines
+            for name in self._files
+            if walking.suffix_of(name) in walking.UNITS and name not in included
+        }
+        self.project = Project(self._files, self._includes, units, flags.defines)
+
+    def flags_of(self, name: str) -> Flags:
+        return self.flags + self.unit_flags.get(name, Flags())
+
+    def _name(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def _load(self, paths: Sequence[Path], unit_flags: Mapping[Path, Flags]) -> None:
+        names = {self._name(path): path for path in paths}
+        for name, path in names.items():
+            if path.resolve() in unit_flags:
+                self.unit_flags[name] = unit_flags[path.resolve()]
+        # Units come first, so that a header is read with the include folders of one that uses it.
+        for suffixes in (walking.UNITS, walking.HEADERS):
+            for name in names:
+                if walking.suffix_of(name) in suffixes and not included_helper(name):
+                    self._follow(name, self.flags_of(name))
+        for name, path in names.items():
+            if name not in self.data and not included_helper(name):
+                self._carry(name, path)
+
+    def _carry(self, name: str, path: Path) -> None:
+        if path.stat().st_size <= walking.MAX_OTHER_BYTES:
+            self.data[name] = self._read(name, walking.MAX_OTHER_BYTES)
+
+    def _read(self, name: str, limit: int) -> bytes:
+        path = self.root / name
+        backup = walking.backup_of(path)
+        return walking.read_bytes(backup if self.inplace and backup.exists() else path, limit)
+
+    def _follow(self, first: str, flags: Flags) -> None:
+        waiting = [first, *map(self.name_of, flags.forced_includes)]
+        while waiting:
+            name = waiting.pop()
+            if name in self._files:
+                continue
+            self.data[name] = self._read(name, walking.MAX_SOURCE_BYTES)
+            file = self._files[name] = SourceFile.from_bytes(name, self.data[name])
+            self._includes[name] = [
+                replace(include, target=self._resolve(file, include, flags))
+                for include in includes_of(file)
+            ]
+            waiting += filter(None, (include.target for include in self._includes[name]))
+
+    def name_of(self, path: Path) -> str:
+        return self._names.setdefault(path.resolve(), relative_to(path, self.root))
+
+    def _resolve(self, file: SourceFile, include: Include, flags: Flags) -> str | None:
+        name = include.name.replace("\\", "/")
+        if included_helper(name):
+            return None
+        own_folder = [(self.root / file.path).parent] * include.is_quoted
+        is_library = name.startswith(_LIBRARY_FOLDERS)
+        for folder in (*own_folder, *flags.include_dirs):
+            path = folder / name
+            if os.path.isfile(path) and folder not in _SYSTEM_DIRS:  # noqa: PTH113 (never raises)
+                is_inside = path.resolve().is_relative_to(self.root)
+                return self.name_of(path) if is_inside or not is_library else None
+        if is_library or find_header(name) or _is_system_header(name, flags):
+            return None
+        if guess := self._guess(name):
+            return guess
+        if include.is_quoted or name.startswith("helper_"):
+            span = operand_span(file, include)
+            message = f"{include.name} was not found, so it is not ported"
+            self.findings.append(Finding("missing-header", span, message, Fidelity.MANUAL))
+        return None
+
+    def _guess(self, name: str) -> str | None:
+        """The one file of the tree that fits, for projects whose -I flags were not given."""
+        candidates = self._by_base_name.get(posixpath.basename(name), [])
+        matches = [path for path in candidates if f"/{path}".endswith(f"/{name}")]
+        if len(matches) != 1:
+            return None
+        self.guessed_dirs.append(self.root / matches[0].removesuffix(name))
+        return matches[0]
+
+    # The layout of the port
+
+    def output_name(self, name: str) -> str:
+        parts = name.split("/")
+        if parts[0] == "..":
+            name = "/".join([EXTERNAL_FOLDER, *(part for part in parts if part != "..")])
+        elif self.inplace:
+            return name
+        return f"{name[:-3]}.hip" if name.lower().endswith(".cu") else name
+
+    def output_names(self) -> dict[str, str]:
+        outputs: dict[str, str] = {}
+        for name in sorted(self.data):
+            if (other := outputs.setdefault(self.output_name(name), name)) != name:
+                raise BadInput(f"{other} and {name} would both become {self.output_name(name)}")
+        return {name: output for output, name in outputs.items()}
+
+    def output_dirs(self, folders: Sequence[Path]) -> list[str]:
+        """The folders of the port that stand for these include folders, where it has files."""
+        outputs = {f"./{self.output_name(name)}" for name in self._files}
+        names = (self.output_name(relative_to(folder, self.root)) for folder in folders)
+        return [
+            name
+            for name in dict.fromkeys(names)
+            if name == "." or any(output.startswith(f"./{name}/") for output in outputs)
+        ]
+
+
+def _is_system_header(name: str, flags: Flags) -> bool:
+    folders = (*flags.system_dirs, *_SYSTEM_DIRS)
+    is_standard = "." not in name or name in _SYSTEM_HEADERS
+    return is_standard or any(os.path.isfile(folder / name) for folder in folders)  # noqa: PTH113

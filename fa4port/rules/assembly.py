@@ -1,0 +1,108 @@
+"""Finds the asm statements, and hands each to the PTX translator."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from fa4port.findings import Edit, Fidelity, Finding, Span, WarpUse, splice
+from fa4port.syntax.preprocessor import as_source
+from fa4port.syntax.project import Project
+from fa4port.syntax.source import SourceFile
+
+if TYPE_CHECKING:
+    from fa4port.ptx.macros import Macros
+    from fa4port.ptx.problems import Translation
+
+_KEYWORDS = ("asm", "__asm", "__asm__")
+_QUALIFIERS = ("volatile", "__volatile", "__volatile__", "inline", "goto")
+_WARP_USES = {
+    "function": WarpUse.MODE,
+    "spread": WarpUse.WAITS,
+    "named_barriers": WarpUse.NAMED_BARRIERS,
+    "barrier": WarpUse.BARRIER,
+}
+
+
+@dataclass(frozen=True)
+class _Statement:
+    file: SourceFile
+    span: Span
+    macro: str | None
+
+
+class AssemblyRule:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._statements = {statement.span: statement for statement in self._find()}
+
+    def _find(self) -> Iterator[_Statement]:
+        for file, at in self.project.find(*_KEYWORDS):
+            opener = at + 1
+            while file.word(opener) in _QUALIFIERS:
+                opener += 1
+            if file.word(opener) == "(" and opener in file.partners:
+                macro = self.project.outlines[file.path].macro_at(at)
+                span = file.span(at, file.partners[opener])
+                yield _Statement(file, span, macro.name if macro else None)
+
+    @cached_property
+    def _macros(self) -> "Macros":
+        from fa4port.ptx.macros import Macros
+
+        given = {each: None for some in self.project.units.values() for each in some}
+        return Macros([*(file.text for file in self.project.files.values()), as_source(given)])
+
+    def _translate(self, statement: _Statement, inner_edits: list[Edit]) -> "Translation":
+        from fa4port.rules.inline_ptx import AsmContext, port_asm
+
+        file, span = statement.file, statement.span
+        moved = (Edit(e.start - span.start, e.end - span.start, e.text) for e in inner_edits)
+        text = re.sub(r"\r\n?", "\n", splice(file.text[span.start : span.end], moved))
+        line = file.text[span.start - span.column + 1 : span.start]
+        indent = line[: len(line) - len(line.lstrip())]
+        return port_asm(text, AsmContext(self._macros, statement.macro, indent))
+
+    def findings(self) -> Iterator[Finding]:
+        for span, statement in self._statements.items():
+            translation = self._translate(statement, [])
+            if translation.is_ptx:
+                yield _finding(span, translation)
+
+    def absorb_inner_edits(self, findings: list[Finding]) -> list[Finding]:
+        """Translate again, with the edits that other rules made in the operands.
+
+        The translation may reorder operands, so their edits cannot be left to apply by position.
+        """
+        outer = sorted(f.span for f in findings if f.span in self._statements and f.edits)
+        inner: dict[Span, list[Edit]] = {}
+        result = []
+        for finding in findings:
+            number = bisect_left(outer, finding.span) - 1
+            around = outer[number] if number >= 0 else None
+            if around and around.path == finding.span.path and finding.span.start < around.end:
+                inner.setdefault(around, []).extend(finding.edits)
+                finding = replace(finding, edits=())  # noqa: PLW2901
+            result.append(finding)
+        return [self._with_edits(f, inner[f.span]) if f.span in inner else f for f in result]
+
+    def _with_edits(self, finding: Finding, edits: list[Edit]) -> Finding:
+        text = self._translate(self._statements[finding.span], edits).text
+        return replace(finding, edits=(Edit(finding.span.start, finding.span.end, text),))
+
+
+def _finding(span: Span, translation: "Translation") -> Finding:
+    code, message, fidelity = "ptx-inline", "inline PTX becomes C++", Fidelity.EXACT
+    if translation.problems:
+        code, fidelity = translation.problems[0].code, Fidelity.MANUAL
+        message = "; ".join(dict.fromkeys(problem.message for problem in translation.problems))
+    elif translation.approximate:
+        code, fidelity = "ptx-approximate", Fidelity.APPROXIMATE
+        message = "inline PTX becomes C++ whose last bits may differ"
+    warps = WarpUse.NONE
+    for need in translation.needs:
+        warps |= _WARP_USES.get(need, WarpUse.NONE)
+    edit = Edit(span.start, span.end, translation.text)
+    return Finding(code, span, message, fidelity, (edit,), translation.headers, warps)

@@ -1,0 +1,92 @@
+"""What nvcc accepts, and clang rejects or reads differently."""
+
+from collections.abc import Iterator
+
+from fa4port.findings import Fidelity, Finding
+from fa4port.syntax.analysis import Analysis
+from fa4port.syntax.calls import split_expressions
+from fa4port.syntax.source import SourceFile
+
+_LOOPS = ("for", "while", "do")
+
+
+def dialect_findings(analysis: Analysis) -> Iterator[Finding]:
+    yield from _launch_brackets(analysis)
+    for file in analysis.project.files.values():
+        yield from _launch_bounds(file)
+        yield from _register_limits(file)
+        yield from _device_shared(file)
+        yield from _grid_constants(file)
+        yield from _stray_unrolls(analysis, file)
+        if file.encoding.is_wide:
+            message = f"the port keeps this file's {file.encoding.codec}, which clang cannot read"
+            yield Finding("encoding", file.span_of_text(0, 0), message, Fidelity.APPROXIMATE)
+
+
+def _launch_brackets(analysis: Analysis) -> Iterator[Finding]:
+    for launch in analysis.launches:
+        file = launch.file
+        if file.is_name(launch.opening.start):
+            continue
+        for tokens in (launch.opening, launch.closing):
+            joined = "".join(file.words[tokens.start : tokens.stop])
+            # Any further > closes template arguments, and must stay apart.
+            wanted = f"{joined[:-3]} {joined[-3:]}".lstrip()
+            if file.spelling(tokens[0], tokens[-1]) != wanted:
+                edit = file.replace(tokens[0], wanted, tokens[-1])
+                message = f"clang needs {joined[-3:]} as one word"
+                yield Finding("dialect", file.span(tokens[0], tokens[-1]), message, edits=(edit,))
+        owners = analysis.graph.owners(file, launch.opening.start)
+        if owners and not any(map(analysis.graph.is_host_code, owners)):
+            message = "a kernel is launched from device code"
+            span = file.span(launch.opening.start)
+            yield Finding("dynamic-parallelism", span, message, Fidelity.MANUAL)
+
+
+def launch_bounds_arguments(file: SourceFile, at: int) -> list[range]:
+    closer = file.partners.get(at + 1) if file.word(at + 1) == "(" else None
+    is_definition = file.word(at - 1) == "define"
+    return split_expressions(file, at + 2, closer) if closer and not is_definition else []
+
+
+def _launch_bounds(file: SourceFile) -> Iterator[Finding]:
+    for at in file.find("__launch_bounds__"):
+        arguments = launch_bounds_arguments(file, at)
+        if len(arguments) > 1:
+            edit = file.replace(arguments[0].stop, "", arguments[-1].stop - 1)
+            message = "only the block size is kept: HIP reads the second argument as wavefronts"
+            yield Finding("dialect", file.span(at), message, edits=(edit,))
+
+
+def _register_limits(file: SourceFile) -> Iterator[Finding]:
+    for at in file.find("__maxnreg__"):
+        if file.arguments(at + 1) and file.word(at - 1) != "define":
+            edit = file.replace(at, "", file.partners[at + 1])
+            message = "__maxnreg__ counts NVIDIA's registers, so it is dropped"
+            yield Finding("dialect", file.span(at), message, edits=(edit,))
+
+
+def _device_shared(file: SourceFile) -> Iterator[Finding]:
+    for at in file.find("__device__"):
+        if "__shared__" in (file.word(at - 1), file.word(at + 1)):
+            message = "__shared__ implies __device__, which clang refuses on a local variable"
+            yield Finding("dialect", file.span(at), message, edits=(file.replace(at, ""),))
+
+
+def _grid_constants(file: SourceFile) -> Iterator[Finding]:
+    for at in file.find("__grid_constant__"):
+        if file.word(at - 1) not in ("define", "ifdef", "ifndef"):
+            message = "__grid_constant__ only saves a copy of the parameter, so it is dropped"
+            yield Finding("dialect", file.span(at), message, edits=(file.replace(at, ""),))
+
+
+def _stray_unrolls(analysis: Analysis, file: SourceFile) -> Iterator[Finding]:
+    for line in file.directives:
+        if file.words[line.first + 1 : line.first + 3] == ["pragma", "unroll"]:
+            following = next(file.code(line.stop, len(file.words)), -1)
+            word = file.word(following)
+            is_repeated = file.words[line.stop + 1 : line.stop + 3] == ["pragma", "unroll"]
+            if is_repeated or not (word in _LOOPS or word in analysis.project.macros):
+                edit = file.insert_before(line.first, "// ")
+                message = "no loop follows this #pragma unroll, which is an error in clang"
+                yield Finding("dialect", file.span(line.first), message, edits=(edit,))

@@ -1,0 +1,186 @@
+"""#if guards on the GPU's architecture and on the platform."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fa4port.findings import Fidelity, Finding, Span
+from fa4port.syntax.analysis import Analysis
+from fa4port.syntax.graphs import closure
+from fa4port.syntax.outline import Function
+from fa4port.syntax.preprocessor import ARCH, Conditional, Preprocessed
+from fa4port.syntax.source import SourceFile
+
+OLDER_ARCHS = (1000, 900, 890, 860, 800, 750, 700, 600)
+
+_ARCH_MACROS = re.compile(r"__CUDA_ARCH\w*")
+_AMD_MACROS = ("__HIP_PLATFORM_AMD__", "__HIP_PLATFORM_HCC__", "USE_ROCM", "__HIP__")
+_GIVING_UP = frozenset({"error", "__trap", "__brkpt", "abort", "static_assert", "__assert_fail"})
+_NO_WORK = frozenset({"printf", "assert"})
+_Site = tuple[str, int]
+
+
+def with_portable_branches(analysis: Analysis, findings: list[Finding]) -> Analysis:
+    """Where a guard's branch cannot be ported and an older GPU's can, let it see that GPU."""
+    if not any(analysis.project.find(ARCH)):
+        return analysis
+    sites = _blocked_sites(analysis, findings)
+    stuck = {
+        conditional: _deciding(analysis, conditional)
+        for path, conditionals in analysis.conditionals.items()
+        for conditional in conditionals
+        if any(_holds(sites, path, tokens) for tokens in _taken(analysis.preprocessed, conditional))
+    }
+    chosen: dict[Conditional, int] = {}
+    for arch in OLDER_ARCHS:
+        stuck = {guard: deciding for guard, deciding in stuck.items() if deciding - chosen.keys()}
+        if arch >= analysis.compiler.arch or not stuck:
+            continue
+        tried = dict.fromkeys(set().union(*stuck.values()), arch) | chosen
+        trial = Preprocessed(analysis.project, replace(analysis.compiler, older_arch=tried))
+        for guard, deciding in stuck.items():
+            if _is_portable_work(trial, guard, sites):
+                chosen = dict.fromkeys(deciding, arch) | chosen
+    if not chosen:
+        return analysis
+    return Analysis(analysis.project, replace(analysis.compiler, older_arch=chosen))
+
+
+def _blocked_sites(analysis: Analysis, findings: list[Finding]) -> set[_Site]:
+    """The tokens that cannot be ported, and the uses of device functions and macros with any."""
+    graph, project = analysis.graph, analysis.project
+
+    def uses(site: _Site) -> Iterator[_Site]:
+        path, at = site
+        outline = project.outlines[path]
+        function, macro = outline.function_at(at), outline.macro_at(at)
+        is_helper = function in graph.words and function and not graph.is_kernel(function)
+        owner = macro or (function if is_helper else None)
+        if owner and not _is_guarded(analysis, owner, at):
+            yield from ((file.path, use) for file, use in graph.mentions(owner.name, path))
+
+    manual = (analysis.token_of(finding.span) for finding in findings if finding.blocks)
+    return closure(((file.path, at) for file, at in manual), uses)
+
+
+def _is_guarded(analysis: Analysis, owner: object, at: int) -> bool:
+    """Whether the function itself has a guard on the architecture around the token."""
+    if not isinstance(owner, Function):
+        return False
+    return any(
+        guard.lines[0].first in owner.extent
+        and guard.lines[0].first < at < guard.lines[-1].first
+        and len(guard.branches) > 1
+        for guard in analysis.conditionals[owner.file.path]
+    )
+
+
+def _holds(sites: set[_Site], path: str, tokens: range) -> bool:
+    return any(site_path == path and at in tokens for site_path, at in sites)
+
+
+def _taken(preprocessed: Preprocessed, conditional: Conditional) -> list[range]:
+    taken = preprocessed.on_device.get(conditional.path, set())
+    return [tokens for line, tokens in conditional.branches if line.first in taken]
+
+
+def _deciding(analysis: Analysis, conditional: Conditional) -> set[Conditional]:
+    """The guards on __CUDA_ARCH__ that decide this one: itself, or those that define its macros."""
+    files = analysis.project.files
+
+    def defining(guard: Conditional) -> Iterator[Conditional]:
+        for at in guard.condition_tokens:
+            for macro in analysis.project.macros.get(files[guard.path].words[at], ()):
+                for around in analysis.conditionals[macro.file.path]:
+                    if around.lines[0].first < macro.body.start <= around.lines[-1].first:
+                        yield around
+
+    def tests_arch(guard: Conditional) -> bool:
+        return any(files[guard.path].words[at] == ARCH for at in guard.condition_tokens)
+
+    return set(filter(tests_arch, closure([conditional], defining)))
+
+
+def _is_portable_work(trial: Preprocessed, guard: Conditional, sites: set[_Site]) -> bool:
+    """Whether the branch now taken does the job: an empty or trapping one is no fallback."""
+    file = trial.project.files[guard.path]
+    tokens = [
+        at
+        for branch in _taken(trial, guard)
+        for part in trial.compiled(file, branch)
+        for at in part
+    ]
+    words = {file.words[at] for at in tokens}
+    if not _GIVING_UP.isdisjoint(words) or any((guard.path, at) in sites for at in tokens):
+        return False
+    if "assert" in words and not words.isdisjoint(("false", "0")) and "=" not in words:
+        return False
+    return any(_does_work(file, at) for at in tokens)
+
+
+def _does_work(file: SourceFile, at: int) -> bool:
+    word, following = file.words[at], file.word(at + 1)
+    is_call = following in ("(", "<") and (file.is_name(at) or word == "asm")
+    is_assignment = word.endswith("=") and word not in ("==", "!=", "<=", ">=")
+    returns_value = word == "return" and file.word(at + 2) != ";" and following != ";"
+    return is_assignment or returns_value or (is_call and word not in _NO_WORK)
+
+
+def apply_older_archs(analysis: Analysis, findings: list[Finding]) -> list[Finding]:
+    """Replace the plain renaming of __CUDA_ARCH__ in the guards that see an older GPU."""
+    older: dict[Span, Finding] = {}
+    for guard, arch in analysis.compiler.older_arch.items():
+        file = analysis.project.files[guard.path]
+        for at in guard.condition_tokens:
+            is_test = "defined" in file.words[at - 2 : at] or file.words[at - 1].endswith("def")
+            if file.words[at] == ARCH and not is_test:
+                message = f"the branch for sm_{arch // 10} is taken: the newer one cannot be ported"
+                edits = (file.replace(at, f"FA4PORT_CUDA_ARCH_AS({arch})"),)
+                older[file.span(at)] = Finding(
+                    "arch-fallback",
+                    file.span(at),
+                    message,
+                    Fidelity.APPROXIMATE,
+                    edits,
+                    ("versions.h",),
+                )
+    return [older.get(finding.span, finding) for finding in findings]
+
+
+def guard_findings(analysis: Analysis) -> Iterator[Finding]:
+    for function in filter(analysis.graph.is_kernel, analysis.graph.functions):
+        if finding := _emptied_kernel(analysis, function):
+            yield finding
+    for path, conditionals in analysis.conditionals.items():
+        file = analysis.project.files[path]
+        for guard in conditionals:
+            if any(file.words[at] in _AMD_MACROS for at in guard.condition_tokens):
+                yield from _amd_branch(analysis, file, guard)
+
+
+def _emptied_kernel(analysis: Analysis, kernel: Function) -> Finding | None:
+    file, body = kernel.file, kernel.body
+    if not any(map(_ARCH_MACROS.fullmatch, analysis.graph.words[kernel])):
+        return None
+    inside = list(file.code(body.start + 1, body.stop - 1))
+    on_device = analysis.preprocessed
+    if not inside or any(on_device.is_compiled(file, at) for at in inside):
+        return None
+    arch = analysis.compiler.arch // 10
+    message = f"{kernel.name} has no code for sm_{arch}, so its port does nothing"
+    is_launched = any(analysis.graph.mentions(kernel.name, file.path))
+    fidelity = Fidelity.MANUAL if is_launched else Fidelity.APPROXIMATE
+    return Finding("arch-empty-kernel", file.span(kernel.name_at), message, fidelity)
+
+
+def _amd_branch(analysis: Analysis, file: SourceFile, guard: Conditional) -> Iterator[Finding]:
+    for tokens in _taken(analysis.preprocessed, guard):
+        for at in tokens:
+            names = " ".join(file.words[at - 2 : at]).lower()
+            if file.words[at] == "64" and re.search(r"(warp|wave)\w*( =)?$", names):
+                message = "this branch sets the warp size to 64, but a port's warps have 32 lanes"
+                yield Finding("amd-branch", file.span(at), message, Fidelity.MANUAL)
+        if tokens:
+            message = "on AMD this guard takes a branch that the NVIDIA GPU did not run"
+            span = file.span(guard.lines[0].first)
+            yield Finding("amd-branch", span, message, Fidelity.APPROXIMATE)

@@ -1,0 +1,104 @@
+"""#include lines: CUDA's headers become HIP's or helpers, and local ones follow their files."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from fa4port.findings import Edit, Fidelity, Finding, Span
+from fa4port.rules.lookup import UNPORTABLE, find_header
+from fa4port.syntax.project import Include, Project
+from fa4port.syntax.source import SourceFile
+from fa4port.templates import HELPER_FOLDER, is_helper
+
+RUNTIME_HELPER = "runtime.h"
+
+_HELPER_INCLUDE = re.compile(rf"(?:\.\./)*{HELPER_FOLDER}/(.+)")
+
+
+def relative_path(target: str, including: str) -> str:
+    """How the output file `including` names the output file `target`."""
+    return posixpath.relpath(f"/{target}", posixpath.dirname(f"/{including}"))
+
+
+def helper_operand(header: str, including: str) -> str:
+    """What follows #include for a helper header, or for a system header that is given in <>."""
+    if header.startswith("<"):
+        return header
+    return f'"{relative_path(f"{HELPER_FOLDER}/{header}", including)}"'
+
+
+def included_helper(name: str) -> str | None:
+    """The helper that an #include in text that is already ported names."""
+    match = _HELPER_INCLUDE.fullmatch(name)
+    return match[1] if match and is_helper(match[1]) else None
+
+
+def include_findings(
+    project: Project, output_of: Mapping[str, str], include_dirs: Sequence[str]
+) -> Iterator[Finding]:
+    """`include_dirs` are those of the port, relative to the output folder."""
+    for path, file in project.files.items():
+        for include in project.includes[path]:
+            if include.target:
+                finding = _local(
+                    file, include, output_of[path], output_of[include.target], include_dirs
+                )
+            else:
+                finding = _foreign(file, include, output_of[path])
+            if finding:
+                yield finding
+
+
+def operand_span(file: SourceFile, include: Include) -> Span:
+    return file.span(include.directive.operands[0], include.directive.operands[-1])
+
+
+def _local(
+    file: SourceFile, include: Include, output: str, target: str, include_dirs: Sequence[str]
+) -> Finding | None:
+    folders = [posixpath.dirname(output)] * include.is_quoted + list(include_dirs)
+    if any(posixpath.normpath(posixpath.join(at, include.name)) == target for at in folders):
+        return None
+    span = operand_span(file, include)
+    operand = f'"{relative_path(target, output)}"'
+    edit = Edit(span.start, span.end, operand)
+    return Finding("header", span, f"{include.name} is now {operand}", edits=(edit,))
+
+
+def _foreign(file: SourceFile, include: Include, output: str) -> Finding | None:
+    span = operand_span(file, include)
+    if helper := included_helper(include.name):
+        return Finding("header", span, f"{include.name} is a helper", helpers=(helper,))
+    header = find_header(include.name)
+    if header is None:
+        return None
+    if header.replacement == UNPORTABLE:
+        code = _unportable_code(include.name)
+        return Finding(code, span, f"{include.name} has no counterpart in HIP", Fidelity.MANUAL)
+    if not header.replacement:
+        edit = file.replace(include.directive.first, "", include.directive.stop - 1)
+        return Finding("header", span, f"{include.name} is not needed", edits=(edit,))
+    replacement = header.replacement.replace("*", include.name.partition("/")[2])
+    helpers = () if replacement.startswith("<") else (replacement,)
+    # The runtime helper goes at the top of the file, where nvcc includes CUDA's runtime.
+    is_runtime = replacement == RUNTIME_HELPER
+    operand = "<hip/hip_runtime.h>" if is_runtime else helper_operand(replacement, output)
+    if operand == file.text[span.start : span.end]:
+        return None
+    edits = (Edit(span.start, span.end, operand),)
+    return Finding(
+        "header", span, f"{include.name} becomes {operand}", edits=edits, helpers=helpers
+    )
+
+
+def _unportable_code(name: str) -> str:
+    if name.startswith(("cutlass/", "cute/")):
+        return "cutlass"
+    return "texture" if "texture" in name or "surface" in name else "unported-header"
+
+
+def libraries_of(project: Project) -> list[str]:
+    """The libraries that the ported headers need at link time."""
+    includes = (each for some in project.includes.values() for each in some if not each.target)
+    headers = filter(None, (find_header(include.name) for include in includes))
+    return sorted({link for header in headers for link in header.link.split()})

@@ -1,0 +1,174 @@
+"""CUDA's names become HIP's or a helper's. The project's own names stay as they are."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from fa4port.findings import Edit, Fidelity, Finding, Span
+from fa4port.rules.lookup import LIBRARY_NAME, UNPORTABLE, Name, own_names, recorded_names
+from fa4port.syntax.analysis import Analysis
+from fa4port.syntax.declarations import Declaration, Reach, statement_start
+from fa4port.syntax.macros import ExpansionTooLarge, Macro, expand
+from fa4port.syntax.source import SourceFile
+
+OVERLOAD_PREFIX = "fa4port_"
+HELPER_NAMESPACE = "fa4port::"
+
+_CODE_OF_FAMILY = {
+    "": "api-name",
+    "warp": "warp-primitive",
+    "fp8": "fp8",
+    "other-sequence": "random-sequence",
+    "arch": "arch-guard",
+    "compiler": "compiler-guard",
+}
+_UNPORTABLE_FAMILIES = {
+    "cluster": re.compile(r"\w*[cC]luster\w*|\w*CLUSTER\w*"),
+    "tma": re.compile(r"\w*([tT]ensorMap|TENSOR_MAP)\w*"),
+    "texture": re.compile(
+        r"(tex|surf)([123]D|Cubemap)\w*|(cuda|cu|CU)\w*(Texture|Surface|TexRef|TexObject|SurfRef)\w*"
+    ),
+}
+# Every .cu file sees these, so a global function of such a name can only be an overload.
+_BUILT_IN = re.compile(r"__\w+|cuda[A-Z]\w*|atomic[A-Z]\w*")
+_CUDA_HANDLE = re.compile(r"CU\w+_st|cudaError|cu[a-z]+Context")
+_NOT_CODE = ("include", "error", "warning", "line")
+
+
+def name_finding(name: str, entry: Name, span: Span, replacement: str | None = None) -> Finding:
+    """The finding for one use of the CUDA name `name`."""
+    if entry.replacement == UNPORTABLE:
+        is_known = entry.family in (*_UNPORTABLE_FAMILIES, "cutlass")
+        code = entry.family if is_known else "unported-name"
+        return Finding(code, span, f"{name} has no counterpart in HIP", Fidelity.MANUAL)
+    code = _CODE_OF_FAMILY.get(entry.family, "helper-name")
+    text = replacement or entry.replacement
+    helpers = tuple(filter(None, (entry.header, replacement and "overloads.h")))
+    edits = () if text == name else (Edit(span.start, span.end, text),)
+    message = (
+        f"{name} becomes {text}" if edits else f"{name} is provided by {entry.header or 'HIP'}"
+    )
+    fidelity = Fidelity.EXACT
+    if code == "random-sequence":
+        fidelity = Fidelity.APPROXIMATE
+        message += ", which draws other numbers from the same seed"
+    return Finding(code, span, message, fidelity, edits, helpers, entry.warps)
+
+
+class NameRule:
+    def __init__(self, analysis: Analysis, hipify_answers: Mapping[str, str]) -> None:
+        self.analysis = analysis
+        self.project = analysis.project
+        # Where both know a name the table wins, so the output is the same on every machine.
+        self.hip_names = {**hipify_answers, **recorded_names()}
+        self._entries: dict[str, Name | None] = {}
+
+    def entry(self, name: str) -> Name | None:
+        """What `name` becomes if it is CUDA's."""
+        if name not in self._entries:
+            self._entries[name] = self._look_up(name)
+        return self._entries[name]
+
+    def _is_listed(self, name: str) -> bool:
+        return name in self.hip_names or name in own_names()
+
+    def _look_up(self, name: str) -> Name | None:
+        if name in own_names():
+            return own_names()[name]
+        if name not in self.hip_names:
+            is_foreign = LIBRARY_NAME.fullmatch(name) and not name.startswith("nccl")
+            return Name(UNPORTABLE) if is_foreign else None
+        for family, pattern in _UNPORTABLE_FAMILIES.items():
+            is_query = name.startswith(("cudaError", "cudaDevAttr"))
+            if pattern.fullmatch(name) and not is_query:
+                return Name(UNPORTABLE, family=family)
+        return Name(self.hip_names[name])
+
+    def findings(self) -> Iterator[Finding]:
+        for file in self.project.files.values():
+            for name, places in file.places.items():
+                if entry := self.entry(name):
+                    yield from filter(None, (self._at(file, at, entry) for at in places))
+        yield from self._pasted_names()
+
+    def _at(self, file: SourceFile, at: int, entry: Name) -> Finding | None:
+        name, before = file.words[at], file.word(at - 1)
+        is_qualified = before == "::" and (file.is_name(at - 2) or file.word(at - 2) == ">")
+        if is_qualified or before in (".", "->", "##") or file.word(at + 1) == "##":
+            return None
+        if line := file.directive_at(at):
+            only_tests = line.name != "define" and entry.replacement == UNPORTABLE
+            if line.name in _NOT_CODE or only_tests:
+                return None
+            if line.name in ("ifdef", "ifndef", "undef") and "::" in entry.replacement:
+                return None
+        declaration = self.analysis.declarations.meaning(file, at)
+        if declaration and self._is_users(declaration, entry):
+            return None
+        if not self._is_listed(name) and self.analysis.declarations.near(name, file.path):
+            return None
+        if declaration and entry.replacement.startswith(HELPER_NAMESPACE):
+            overloaded = OVERLOAD_PREFIX + entry.replacement.removeprefix(HELPER_NAMESPACE)
+            return name_finding(name, entry, file.span(at), overloaded)
+        return name_finding(name, entry, file.span(at))
+
+    def _is_users(self, declaration: Declaration, entry: Name) -> bool:
+        file, at = declaration.file, declaration.at
+        if declaration.reach is Reach.OVERLOAD:
+            return entry.replacement == UNPORTABLE or not _BUILT_IN.fullmatch(file.words[at])
+        if declaration.reach is Reach.MACRO:
+            return file.words[at] != "CUDA_API_PER_THREAD_DEFAULT_STREAM"
+        # Headers repeat CUDA's own typedefs, such as cudaStream_t, to avoid including it.
+        statement = file.words[statement_start(file, at) : at + 4]
+        is_alias = statement[0] in ("typedef", "using") and declaration.reach is Reach.GLOBAL
+        return not (is_alias and any(map(_CUDA_HANDLE.fullmatch, statement)))
+
+    def _pasted_names(self) -> Iterator[Finding]:
+        """A name that ## makes, such as `cuda##Malloc`, gets a macro that maps it."""
+        for macros in self.project.macros.values():
+            for macro in macros:
+                if "##" in self.analysis.graph.expanded(macro.words, macro.file.path):
+                    for name in sorted(self._made_by(macro)):
+                        yield self._map_pasted(macro, name)
+
+    def _made_by(self, macro: Macro) -> set[str]:
+        graph = self.analysis.graph
+        made = set()
+        for file, at in graph.mentions(macro.name, macro.file.path):
+            words = file.words[at : max(at, file.partners.get(at + 1, at)) + 1]
+            try:
+                expansion = set(expand(words, lambda name: self._only_macro(name, macro)))
+            except ExpansionTooLarge:
+                continue
+            for name in expansion - graph.expanded(words, file.path):
+                if self._is_listed(name) and not self.analysis.declarations.near(name, file.path):
+                    made.add(name)
+        return made
+
+    def _only_macro(self, name: str, user: Macro) -> Macro | None:
+        macros = self.analysis.preprocessed.macros(name, user.file.path)
+        return user if name == user.name else next(iter(macros), None)
+
+    def _map_pasted(self, macro: Macro, name: str) -> Finding:
+        file, line = macro.file, macro.directive
+        entry = self.entry(name) or Name(UNPORTABLE)
+        finding = name_finding(name, entry, file.span(line.first + 2))
+        if not finding.edits:
+            return finding
+        edit = file.insert_before(line.first, f"#define {name} {entry.replacement}\n")
+        message = f"{macro.name} pastes together {name}, which becomes {entry.replacement}"
+        return Finding(
+            finding.code,
+            finding.span,
+            message,
+            Fidelity.EXACT,
+            (edit,),
+            finding.helpers,
+            entry.warps,
+        )
+
+
+def overloads_in(texts: list[str]) -> dict[str, str]:
+    """The helper functions that the ported `texts` overload, each with its header."""
+    used = {name for text in texts for name in re.findall(rf"\b{OVERLOAD_PREFIX}(\w+)", text)}
+    entries = ((e.replacement.removeprefix(HELPER_NAMESPACE), e) for e in own_names().values())
+    return {name: entry.header for name, entry in entries if name in used}

@@ -1,0 +1,65 @@
+"""What cannot be ported does not fail a port as long as no binary would contain it."""
+
+from dataclasses import replace
+
+from fa4port.findings import Fidelity, Finding
+from fa4port.syntax.analysis import Analysis
+from fa4port.syntax.graphs import closure
+from fa4port.syntax.outline import Function
+from fa4port.syntax.usage import Usage
+
+
+def usage_of(analysis: Analysis, findings: list[Finding]) -> Usage:
+    manual = (analysis.token_of(finding.span) for finding in findings if finding.blocks)
+    return Usage(analysis, (owner for site in manual for owner in analysis.graph.owners(*site)))
+
+
+def excuse_unused(
+    analysis: Analysis, usage: Usage, findings: list[Finding], limits: list[Finding]
+) -> list[Finding]:
+    """`limits` are findings about the hardware, whose code compiles as it is."""
+    result = [_excuse(each) if _is_unused(analysis, usage, each) else each for each in limits]
+    removed: set[Function] = set()
+    for finding in findings:
+        if not _is_unused(analysis, usage, finding):
+            result.append(finding)
+            continue
+        # Unported PTX compiles until it is used. An unknown name does not, even in a template.
+        owners = [] if finding.edits else analysis.graph.owners(*analysis.token_of(finding.span))
+        doomed = closure(owners, analysis.graph.callers.__getitem__)
+        if all(_can_remove(analysis, usage, function) for function in doomed):
+            removed |= doomed
+            result.append(_excuse(finding))
+        else:
+            result.append(finding)
+    ordered = sorted(removed, key=lambda function: (function.file.path, function.first))
+    return result + [_compile_out(function) for function in ordered]
+
+
+def _is_unused(analysis: Analysis, usage: Usage, finding: Finding) -> bool:
+    return finding.blocks and not usage.is_used(*analysis.token_of(finding.span))
+
+
+def _excuse(finding: Finding) -> Finding:
+    message = f"{finding.message}; this code is never used"
+    return replace(finding, fidelity=Fidelity.APPROXIMATE, message=message)
+
+
+def _can_remove(analysis: Analysis, usage: Usage, function: Function) -> bool:
+    lines = {function.file.directive_at(at) for at in function.extent}
+    names = [line.name for line in lines if line]
+    is_balanced = sum(name.startswith("if") for name in names) == names.count("endif")
+    is_plain = "define" not in names and not analysis.graph.macro_around(function)
+    return function not in usage.used and is_balanced and is_plain
+
+
+def _compile_out(function: Function) -> Finding:
+    file = function.file
+    starts_line = file.span(function.first).column == 1
+    opening = "\n" * (not starts_line) + "#if 0  // fa4port: never used, and cannot be ported\n"
+    edits = (
+        file.insert_before(function.first, opening),
+        file.insert_after(function.body[-1], "\n#endif\n"),
+    )
+    message = f"{function.name} is never used and cannot be ported, so it is compiled out"
+    return Finding("unused-code", file.span(function.name_at), message, Fidelity.APPROXIMATE, edits)

@@ -1,0 +1,87 @@
+"""What the compiler defines, as far as the sources' #if lines can tell."""
+
+from collections.abc import Sequence
+
+from fa4port.rules.lookup import own_names
+from fa4port.syntax.preprocessor import Compiler
+
+DEFAULT_ARCH = "90"
+"""Without an -arch flag, the sources are taken to have run on an H100."""
+
+_CUDA = {
+    "CUDA_VERSION": 13000,
+    "CUDART_VERSION": 13000,
+    "__CUDART_API_VERSION": 13000,
+    "__CUDACC_VER_MAJOR__": 13,
+    "__CUDACC_VER_MINOR__": 0,
+    "__CUDACC_VER_BUILD__": 88,
+}
+_ALWAYS = (
+    *("__CUDACC__", "__NVCC__", "__CUDACC_EXTENDED_LAMBDA__", "__CUDACC_RELAXED_CONSTEXPR__"),
+    *("__CUDA_RUNTIME_H__", "__CUDA_RUNTIME_API_H__", "__DRIVER_TYPES_H__", "__VECTOR_TYPES_H__"),
+    "__cuda_cuda_h__",
+)
+_SYSTEM = (
+    *("__HIP__", "__HIP_PLATFORM_AMD__", "__clang__", "__GNUC__=4", "__cplusplus=201703L"),
+    *("__linux__", "__linux", "__unix__", "__x86_64__", "__LP64__", "_LP64"),
+)
+_HEADER_GUARDS = {
+    "cuda_fp16.h": ("__CUDA_FP16_H__", "__CUDA_FP16_TYPES_EXIST__"),
+    "cuda_bf16.h": ("__CUDA_BF16_H__", "__CUDA_BF16_TYPES_EXIST__"),
+    "cuda_fp8.h": ("__CUDA_FP8_H__", "__CUDA_FP8_TYPES_EXIST__"),
+    "cublas.h": ("CUBLAS_API_H_",),
+    "cublas_v2.h": ("CUBLAS_API_H_",),
+    "curand.h": ("CURAND_H_",),
+    "curand_kernel.h": ("CURAND_H_",),
+    "cufft.h": ("_CUFFT_H_",),
+}
+
+
+def _arch_number(arch: str) -> int:
+    return int(arch.rstrip("af")) * 10
+
+
+def _host_versions(arch: str) -> dict[str, int]:
+    return {**_CUDA, "__CUDA_ARCH_LIST__": _arch_number(arch)}
+
+
+def _device_versions(arch: str) -> dict[str, int]:
+    versions = {"__CUDA_ARCH__": _arch_number(arch)}
+    if arch.endswith("a"):
+        versions["__CUDA_ARCH_SPECIFIC__"] = _arch_number(arch)
+        versions[f"__CUDA_ARCH_FEAT_SM{arch[:-1]}_ALL"] = 1
+    return versions
+
+
+def _ported(versions: dict[str, int]) -> dict[str, int]:
+    names = own_names()
+    return {names[name].replacement: value for name, value in versions.items() if name in names}
+
+
+def _definitions(versions: dict[str, int]) -> tuple[str, ...]:
+    """Under both names, so that text which is already ported takes the same branches."""
+    return tuple(f"{name}={value}" for name, value in (versions | _ported(versions)).items())
+
+
+def compiler_for(arch: str) -> Compiler:
+    """`arch` is what follows `sm_` in nvcc's flag."""
+    return Compiler(
+        arch=_arch_number(arch),
+        definitions=_SYSTEM + _definitions(_host_versions(arch) | dict.fromkeys(_ALWAYS, 1)),
+        device_definitions=("__HIP_DEVICE_COMPILE__", *_definitions(_device_versions(arch))),
+        header_guards=_HEADER_GUARDS,
+    )
+
+
+def template_values(arch: str) -> dict[str, dict[str, int]]:
+    """The values that versions.h is rendered with."""
+    return {
+        "versions": _ported(_host_versions(arch)),
+        "device_versions": _ported(_device_versions(arch)),
+    }
+
+
+def choose_arch(archs: Sequence[str]) -> str:
+    """Of the architectures that the flags name, the one whose branches the port follows."""
+    usual = [arch for arch in archs if _arch_number(arch) == _arch_number(DEFAULT_ARCH)]
+    return max(usual or archs, key=lambda arch: (_arch_number(arch), arch), default=DEFAULT_ARCH)

@@ -1,0 +1,273 @@
+"""Tell the project's own names from CUDA's: a name that the project declares is the project's."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from fa4port.syntax.outline import ATTRIBUTES, CLASS_KEYS, Outline, Scope, before_angles
+from fa4port.syntax.preprocessor import Preprocessed
+from fa4port.syntax.source import CLOSERS, OPENERS, SourceFile
+
+TYPE_WORDS = frozenset(
+    [
+        "void",
+        "bool",
+        "char",
+        "short",
+        "int",
+        "long",
+        "float",
+        "double",
+        "signed",
+        "unsigned",
+        "auto",
+        "wchar_t",
+    ]
+)
+QUALIFIERS = frozenset(
+    [
+        "const",
+        "volatile",
+        "static",
+        "extern",
+        "inline",
+        "constexpr",
+        "typedef",
+        "mutable",
+        "typename",
+        "struct",
+        "class",
+        "enum",
+        "__restrict__",
+        "__restrict",
+        "__shared__",
+        "__device__",
+        "__host__",
+        "__constant__",
+        "__forceinline__",
+    ]
+)
+_POINTERS = frozenset({"*", "&", "&&"})
+_AFTER_DECLARATOR = frozenset(["(", "=", ";", ",", "[", "{", ")", ":", ">"])
+_MAX_STATEMENT_STEPS = 400
+
+
+class Reach(Enum):
+    """Where a declaration hides CUDA's name."""
+
+    TOKENS = auto()
+    SCOPE = auto()
+    MACRO = auto()
+    GLOBAL = auto()
+    OVERLOAD = auto()
+    """A global function, which stands beside any of CUDA's that has the same name."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    file: SourceFile
+    at: int
+    reach: Reach
+    tokens: range = range(0)
+    scope: Scope | None = None
+
+
+class Declarations:
+    def __init__(self, preprocessed: Preprocessed) -> None:
+        self.preprocessed = preprocessed
+        self.project = preprocessed.project
+        self._in_file: dict[tuple[str, str], list[Declaration]] = {}
+        self._near: dict[tuple[str, str], list[Declaration]] = {}
+
+    def near(self, name: str, path: str) -> list[Declaration]:
+        """The declarations of `name` in the files that are compiled together with `path`."""
+        if (name, path) not in self._near:
+            files = (self.project.files[near] for near in sorted(self.project.neighbours(path)))
+            found = (self._of(name, file) for file in files if name in file.places)
+            self._near[name, path] = [declaration for some in found for declaration in some]
+        return self._near[name, path]
+
+    def meaning(self, file: SourceFile, at: int) -> Declaration | None:
+        """The project's declaration that an unqualified or `::` name refers to."""
+        is_global = file.word(at - 1) == "::"
+        is_compiled = self.preprocessed.is_compiled(file, at)
+        overload = None
+        for declaration in self.near(file.words[at], file.path):
+            if is_compiled and not self.preprocessed.is_compiled(declaration.file, declaration.at):
+                continue
+            if declaration.reach is Reach.OVERLOAD:
+                overload = declaration
+            elif is_global and declaration.reach in (Reach.TOKENS, Reach.SCOPE):
+                continue
+            elif self._reaches(declaration, file, at):
+                return declaration
+        return overload
+
+    def nearest(self, name: str, file: SourceFile, at: int) -> Declaration | None:
+        """The one declaration that `name` would refer to at the token, if that is clear."""
+        visible = [
+            declaration
+            for declaration in self.near(name, file.path)
+            if self.preprocessed.is_compiled(declaration.file, declaration.at)
+            and self._reaches(declaration, file, at)
+        ]
+        local = [declaration for declaration in visible if declaration.reach is Reach.TOKENS]
+        if local:
+            return local[-1]
+        is_clear = len(visible) == 1 and visible[0].reach in (Reach.GLOBAL, Reach.SCOPE)
+        return visible[0] if is_clear else None
+
+    def _reaches(self, declaration: Declaration, file: SourceFile, at: int) -> bool:
+        is_here = declaration.file is file
+        if declaration.reach is Reach.TOKENS:
+            return is_here and at in declaration.tokens
+        if not self.preprocessed.is_compiled(declaration.file, declaration.at):
+            return is_here and at == declaration.at
+        if declaration.reach is Reach.MACRO:
+            # Before its definition, and inside it, the name still has CUDA's meaning.
+            return not is_here or at == declaration.at or at >= declaration.tokens.stop
+        if declaration.scope is None:
+            return True
+        name = declaration.scope.name
+        outline = self.project.outlines[file.path]
+        function = outline.function_at(at)
+        is_member = function is not None and name in function.head[-3:-2]
+        is_opened = any(
+            file.words[max(0, use - 2) : use] == ["using", "namespace"] and use < at
+            for use in file.places.get(name, ())
+        )
+        return is_member or is_opened or any(s.name == name for s in outline.scopes_at(at))
+
+    def _of(self, name: str, file: SourceFile) -> list[Declaration]:
+        if (name, file.path) not in self._in_file:
+            outline = self.project.outlines[file.path]
+            found = (_declaration(outline, at) for at in file.places[name])
+            self._in_file[name, file.path] = [each for each in found if each]
+        return self._in_file[name, file.path]
+
+
+def _declaration(outline: Outline, at: int) -> Declaration | None:
+    file = outline.file
+    directive = file.directive_at(at)
+    macro = outline.macro_at(at)
+    if macro and at < macro.body.start:
+        reach = Reach.MACRO if at == macro.directive.first + 2 else Reach.TOKENS
+        return Declaration(file, at, reach, range(at, macro.body.stop))
+    if (directive and not macro) or (macro and at == macro.body.start):
+        return None
+    function = outline.function_at(at)
+    in_body = function is not None and at > function.body.start
+    if not declares(file, at, in_body or macro is not None):
+        return None
+    opener = enclosing_bracket(file, at)
+    if function and at != function.name_at:
+        block = _block_around(file, opener) if in_body else None
+        stop = file.partners.get(block, function.body.stop) if block else function.body.stop
+        return Declaration(file, at, Reach.TOKENS, range(at, stop))
+    if macro or (opener is not None and file.words[opener] == "("):
+        return Declaration(file, at, Reach.TOKENS, range(at, macro.body.stop if macro else at + 1))
+    for scope in outline.scopes_at(at):
+        is_open_enum = scope.kind == "enum" and not _is_enum_class(file, scope.body.start)
+        if scope.name and not is_open_enum:
+            return Declaration(file, at, Reach.SCOPE, scope=scope)
+        if scope.kind == "class":
+            return Declaration(file, at, Reach.TOKENS, scope.body)
+    return Declaration(file, at, Reach.OVERLOAD if file.word(at + 1) == "(" else Reach.GLOBAL)
+
+
+def _block_around(file: SourceFile, opener: int | None) -> int | None:
+    while opener is not None and (file.words[opener] != "{" or _is_enum_body(file, opener)):
+        opener = enclosing_bracket(file, opener)
+    return opener
+
+
+def enclosing_bracket(file: SourceFile, at: int) -> int | None:
+    """The innermost bracket that is open at the token."""
+    at -= 1
+    while at >= 0:
+        word = file.words[at]
+        if word in OPENERS and at in file.partners:
+            return at
+        at = (file.partners.get(at, at) if word in CLOSERS else at) - 1
+    return None
+
+
+def statement_start(file: SourceFile, at: int) -> int:
+    """The first token of the statement, or of the bracketed part, that holds the token."""
+    own_line = file.directive_at(at)
+    for _ in range(_MAX_STATEMENT_STEPS):
+        word = file.word(at - 1)
+        is_block = word == "}" and file.word(at) not in (",", ")")
+        if word in ("", ";", *OPENERS) or is_block or file.directive_at(at - 1) != own_line:
+            break
+        at = min(at - 1, file.partners.get(at - 1, at))
+    return at
+
+
+def _enum_head(file: SourceFile, opener: int) -> list[str]:
+    head = file.words[statement_start(file, opener) : opener]
+    return head if "enum" in head and "(" not in head else []
+
+
+def _is_enum_body(file: SourceFile, opener: int) -> bool:
+    return file.words[opener] == "{" and bool(_enum_head(file, opener))
+
+
+def _is_enum_class(file: SourceFile, opener: int) -> bool:
+    return not {"class", "struct"}.isdisjoint(_enum_head(file, opener))
+
+
+def declares(file: SourceFile, at: int, in_body: bool) -> bool:
+    """Whether the name at `at` is being declared. `in_body`: among a function's statements."""
+    before, after = file.word(at - 1), file.word(at + 1)
+    if before in CLASS_KEYS or before in ("namespace", "typename"):
+        return after in ("{", ":", "=", ",", ">") or (after == ";" and before == "namespace")
+    if before == "using":
+        return after == "="
+    if before in ("{", ",") and after in (",", "=", "}", ";", "["):
+        return _continues_declaration(file, at)
+    if before == "*" and file.word(at - 2) == "(" and (after, file.word(at + 2)) == (")", "("):
+        return file.word(at - 3) in TYPE_WORDS or file.is_name(at - 3)
+    if before == "}":
+        head = file.words[statement_start(file, file.partners.get(at - 1, at)) : at]
+        return after in (";", ",") and not CLASS_KEYS.isdisjoint(head[:2])
+    return after in _AFTER_DECLARATOR and _follows_type(file, at, in_body)
+
+
+def _follows_type(file: SourceFile, at: int, in_body: bool) -> bool:
+    last = at - 1
+    while file.word(last) in _POINTERS or file.word(last) in QUALIFIERS:
+        last -= 1
+    word = file.word(last)
+    if file.directive_at(last) != file.directive_at(at):
+        return False
+    if word == ")" and file.word(file.partners.get(last, 0) - 1) in ATTRIBUTES:
+        return _follows_type(file, file.partners[last] - 1, in_body)
+    if word in TYPE_WORDS:
+        return True
+    if file.is_name(last) and _POINTERS.isdisjoint(file.words[last:at]):
+        # Among statements, `MACRO call(...)` is likelier than a constructor call.
+        return not (in_body and word.isupper() and len(word) > 2 and file.word(at + 1) == "(")
+    # `a * b` and `a < b > c` declare something only where no expression can stand.
+    first = before_angles(file, last)
+    if not file.is_name(first):
+        return False
+    while file.word(first - 1) == "::" and file.is_name(first - 2):
+        first -= 2
+    before = file.word(first - 1)
+    if before in QUALIFIERS or (not in_body and before in ("(", ",", ">", '"C"')):
+        return in_body or "=" not in file.words[statement_start(file, first - 1) : first - 1][:4]
+    return before in ("", ";", "{", "}") and file.word(at + 1) not in ("}", ",", ")")
+
+
+def _continues_declaration(file: SourceFile, at: int) -> bool:
+    """An enumerator, or a later name in `int a, b;`."""
+    first = statement_start(file, at)
+    opener = file.word(first - 1)
+    if opener == "{" and _is_enum_body(file, first - 1):
+        return True
+    if first == at or (opener in ("(", "[") and file.word(first - 2) != "for"):
+        return False
+    if file.words[first:at].count("<") > file.words[first:at].count(">"):
+        return False
+    starts_with_type = file.words[first] in TYPE_WORDS or file.words[first] in QUALIFIERS
+    return file.word(first + 1) != "(" and (starts_with_type or file.is_name(first + 1))

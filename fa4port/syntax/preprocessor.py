@@ -1,0 +1,225 @@
+"""Which #if branches are compiled. Where a condition cannot be decided, both sides count."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from fa4port.syntax.constants import evaluate
+from fa4port.syntax.macros import ExpansionTooLarge, Macro, expand, macros_of
+from fa4port.syntax.project import Project
+from fa4port.syntax.source import ELSE_DIRECTIVES, IF_DIRECTIVES, Directive, SourceFile
+
+ARCH = "__CUDA_ARCH__"
+# Enough for X-macro headers, and an end to headers that include each other without guards.
+MAX_INCLUSIONS = 16
+MAX_INCLUDE_DEPTH = 200
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """The lines of one #if ... #endif."""
+
+    path: str
+    lines: tuple[Directive, ...]
+
+    @property
+    def branches(self) -> list[tuple[Directive, range]]:
+        pairs = zip(self.lines, self.lines[1:], strict=False)
+        return [(line, range(line.stop, following.first)) for line, following in pairs]
+
+    @property
+    def condition_tokens(self) -> list[int]:
+        return [at for line in self.lines[:-1] for at in line.operands]
+
+
+def conditionals_of(file: SourceFile) -> Iterator[Conditional]:
+    unfinished: list[list[Directive]] = []
+    for line in file.directives:
+        if line.name in IF_DIRECTIVES:
+            unfinished.append([line])
+        elif line.name in ELSE_DIRECTIVES and unfinished:
+            unfinished[-1].append(line)
+        elif line.name == "endif" and unfinished:
+            yield Conditional(file.path, (*unfinished.pop(), line))
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """What the compiler and the system's headers define."""
+
+    arch: int
+    definitions: tuple[str, ...]
+    device_definitions: tuple[str, ...]
+    header_guards: Mapping[str, tuple[str, ...]]
+    """A system header's name, with macros that it defines."""
+    older_arch: Mapping[Conditional, int] = field(default_factory=dict)
+    """Conditionals that see another architecture than `arch`."""
+
+
+@cache
+def _defined_by(definitions: tuple[str, ...]) -> dict[str, Macro]:
+    file = SourceFile("<command line>", as_source(definitions))
+    return {macro.name: macro for macro in macros_of(file)}
+
+
+def as_source(definitions: Iterable[str]) -> str:
+    """The #define lines that -D options stand for."""
+    parts = (definition.partition("=") for definition in definitions)
+    return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in parts)
+
+
+class Preprocessed:
+    """The outcome of preprocessing every unit, for the device and for the host."""
+
+    def __init__(self, project: Project, compiler: Compiler) -> None:
+        self.project = project
+        self.compiler = compiler
+        self.on_device: dict[str, set[int]] = {}
+        """For each file that is read, the first token of each line that opens a taken branch."""
+        self.definitions: dict[str, dict[Macro, None]] = defaultdict(dict)
+        self.older_arch = {
+            (conditional.path, line.first): arch
+            for conditional, arch in compiler.older_arch.items()
+            for line in conditional.lines
+        }
+        self.includes = {
+            (path, include.directive.first): include
+            for path, includes in project.includes.items()
+            for include in includes
+        }
+        on_host: dict[str, set[int]] = {}
+        for path, definitions in project.units.items():
+            self._run_passes(path, tuple(definitions), on_host)
+        for path in project.loose_headers:
+            self._run_passes(path, tuple(project.definitions), on_host)
+        self._skipped = {
+            path: _skipped_ranges(file, self.on_device.get(path), on_host.get(path))
+            for path, file in project.files.items()
+        }
+
+    def is_compiled(self, file: SourceFile, at: int) -> bool:
+        skipped = self._skipped[file.path]
+        number = bisect_right(skipped, at, key=lambda tokens: tokens.start) - 1
+        return number < 0 or at not in skipped[number]
+
+    def compiled(self, file: SourceFile, tokens: range) -> Iterator[range]:
+        """The parts of `tokens` that are compiled."""
+        skipped = self._skipped[file.path]
+        start = tokens.start
+        number = bisect_right(skipped, start, key=lambda gap: gap.stop)
+        while number < len(skipped) and skipped[number].start < tokens.stop:
+            yield range(start, skipped[number].start)
+            start = skipped[number].stop
+            number += 1
+        yield range(start, tokens.stop)
+
+    def macros(self, name: str, path: str) -> list[Macro]:
+        """The compiled definitions of `name` that the file `path` may see."""
+        near = self.project.neighbours(path)
+        return [
+            macro
+            for macro in self.definitions.get(name, ())
+            if macro.file.path in near or macro.file.path not in self.project.files
+        ]
+
+    def _run_passes(self, path: str, given: tuple[str, ...], on_host: dict[str, set[int]]) -> None:
+        compiler = self.compiler
+        host = _defined_by(compiler.definitions + given)
+        device = _defined_by(compiler.device_definitions)
+        for macro in _defined_by(given).values():
+            self.definitions[macro.name][macro] = None
+        _Pass(self, host | device, self.on_device).read(path)
+        _Pass(self, dict(host), on_host).read(path)
+
+
+class _Pass:
+    def __init__(
+        self, result: Preprocessed, defined: dict[str, Macro], taken: dict[str, set[int]]
+    ) -> None:
+        self.result = result
+        self.defined = defined
+        self.taken = taken
+        self.inclusions: Counter[str] = Counter()
+
+    def read(self, path: str, depth: int = 0) -> None:
+        self.inclusions[path] += 1
+        if self.inclusions[path] > MAX_INCLUSIONS or depth > MAX_INCLUDE_DEPTH:
+            return
+        file = self.result.project.files[path]
+        taken = self.taken.setdefault(path, set())
+        # For each open #if: whether its branch is compiled, and whether later ones are ruled out.
+        stack = [(True, True)]
+        for line in file.directives:
+            if line.name in IF_DIRECTIVES:
+                stack.append((False, not stack[-1][0]))
+            if line.name in IF_DIRECTIVES | ELSE_DIRECTIVES and len(stack) > 1:
+                holds = False if stack[-1][1] else self.holds(file, line)
+                stack[-1] = (holds is not False, stack[-1][1] or holds is True)
+                if holds is not False:
+                    taken.add(line.first)
+            elif line.name == "endif" and len(stack) > 1:
+                stack.pop()
+            elif stack[-1][0] and line.operands:
+                self.obey(file, line, depth)
+
+    def obey(self, file: SourceFile, line: Directive, depth: int) -> None:
+        operand = file.words[line.operands[0]]
+        if macro := self.result.project.outlines[file.path].macro_at(line.first):
+            self.defined[operand] = macro
+            self.result.definitions[operand][macro] = None
+        elif line.name == "undef":
+            self.defined.pop(operand, None)
+        elif (line.name, operand) == ("pragma", "once"):
+            self.inclusions[file.path] = MAX_INCLUSIONS
+        elif include := self.result.includes.get((file.path, line.first)):
+            if include.target:
+                self.read(include.target, depth + 1)
+            elif guards := self.result.compiler.header_guards.get(include.name):
+                self.defined.update(_defined_by(guards))
+
+    def holds(self, file: SourceFile, line: Directive) -> bool | None:
+        words = file.words[line.operands.start : line.stop]
+        if line.name == "else":
+            return True
+        if line.name.endswith("def"):
+            return bool(words and words[0] in self.defined) != line.name.endswith("ndef")
+        defined = self.defined
+        if ARCH in defined and (arch := self.result.older_arch.get((file.path, line.first))):
+            defined = defined | _defined_by((f"{ARCH}={arch}",))
+        try:
+            words = self.answer_defined(expand(self.answer_defined(words), defined.get))
+        except ExpansionTooLarge:
+            return None
+        # A name that the project never defines may come from a header that was not read.
+        known = self.result.project.macros
+        value = evaluate(["0" if word in known or word == ARCH else word for word in words])
+        return None if value is None else bool(value)
+
+    def answer_defined(self, words: list[str]) -> list[str]:
+        result = []
+        rest = iter(words)
+        for word in rest:
+            if word == "defined":
+                name = next(rest, "")
+                if name == "(":
+                    name, _ = next(rest, ""), next(rest, "")
+                result.append(str(int(name in self.defined)))
+            else:
+                result.append(word)
+        return result
+
+
+def _skipped_ranges(file: SourceFile, *passes: set[int] | None) -> list[range]:
+    """The ranges of tokens that no pass compiles, in order and apart."""
+    if all(taken is None for taken in passes):
+        return [range(len(file.words))]
+    taken = set().union(*filter(None, passes))
+    branches = (branch for each in conditionals_of(file) for branch in each.branches)
+    skipped = (tokens for line, tokens in branches if line.first not in taken)
+    outermost: list[range] = []
+    for tokens in sorted(skipped, key=lambda tokens: tokens.start):
+        if not outermost or tokens.start >= outermost[-1].stop:
+            outermost.append(tokens)
+    return outermost

@@ -1,0 +1,87 @@
+"""A set of source files, and how they include each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from fa4port.syntax.graphs import closure
+from fa4port.syntax.macros import Macro
+from fa4port.syntax.outline import Outline
+from fa4port.syntax.source import Directive, SourceFile
+
+
+@dataclass(frozen=True)
+class Include:
+    directive: Directive
+    name: str
+    is_quoted: bool
+    target: str | None = None
+    """The project's file that it names, if it names one."""
+
+
+def includes_of(file: SourceFile) -> Iterator[Include]:
+    for directive in file.directives:
+        if directive.name == "include" and directive.operands:
+            text = file.spelling(directive.operands[0], directive.operands[-1])
+            if text[0] + text[-1] in ('""', "<>"):
+                yield Include(directive, text[1:-1], is_quoted=text[0] == '"')
+
+
+class Project:
+    def __init__(
+        self,
+        files: Mapping[str, SourceFile],
+        includes: Mapping[str, list[Include]],
+        units: Mapping[str, list[str]],
+        definitions: list[str],
+    ) -> None:
+        """`units` maps each translation unit to its -D options, as `NAME` or `NAME=VALUE`.
+
+        `definitions` are those for headers that no unit includes.
+        """
+        self.definitions = definitions
+        self.files = dict(sorted(files.items()))
+        self.includes = includes
+        self.units = dict(sorted(units.items()))
+        self.outlines = {path: Outline(file) for path, file in self.files.items()}
+        self._neighbours: dict[str, set[str]] = {}
+
+    def included_by(self, path: str) -> set[str]:
+        """The file and all that it includes, in any #if branch."""
+        return closure([path], lambda at: filter(None, (i.target for i in self.includes[at])))
+
+    @cached_property
+    def loose_headers(self) -> list[str]:
+        """Headers that no unit includes. Anything in them may be used by code that is not here."""
+        used = set().union(*map(self.included_by, self.units))
+        return [path for path in self.files if path not in used]
+
+    @cached_property
+    def _groups(self) -> dict[str, list[set[str]]]:
+        groups = defaultdict(list)
+        for top in (*self.units, *self.loose_headers):
+            group = self.included_by(top)
+            for path in group:
+                groups[path].append(group)
+        return groups
+
+    def neighbours(self, path: str) -> set[str]:
+        """The files that are compiled together with this one, itself included."""
+        if path not in self._neighbours:
+            self._neighbours[path] = set().union(*self._groups[path])
+        return self._neighbours[path]
+
+    @cached_property
+    def macros(self) -> dict[str, list[Macro]]:
+        macros = defaultdict(list)
+        for outline in self.outlines.values():
+            for macro in outline.macros:
+                macros[macro.name].append(macro)
+        return dict(macros)
+
+    def find(self, *words: str) -> Iterator[tuple[SourceFile, int]]:
+        """Every token of the project that spells one of `words`."""
+        for file in self.files.values():
+            for at in file.find(*words):
+                yield file, at
