@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from fa4port.ptx.macros import Macros
 from fa4port.ptx.problems import malformed, unsupported
@@ -54,7 +55,7 @@ def read_statement(file: SourceFile, macros: Macros, enclosing_macro: str | None
     else:
         expansions = [found for macro in holders for found in macros.expansions(words, macro)]
     return AsmStatement(
-        spelling=" ".join(file.words[template.start : template.stop]),
+        spelling=_joined(file.words[template.start : template.stop]),
         expressions=tuple(expression for _, expression in operands),
         outputs=len(outputs),
         variants=tuple(dict.fromkeys(map(_variant, expansions))),
@@ -86,7 +87,7 @@ def _operands(
         definitions = macros.definitions(words[0]) if words and may_expand else []
         is_list = any("(" in macro.words and macro.words[0] != "#" for macro in definitions)
         if is_list:
-            expanded = SourceFile("", " ".join(macros.expansions(words)[0]))
+            expanded = SourceFile("", _joined(macros.expansions(words)[0]))
             operands += _operands(expanded, range(len(expanded.words)), macros, may_expand=False)
         elif part.start < opener < part.stop - 2:
             constraint = file.words[part.start : opener]
@@ -94,6 +95,15 @@ def _operands(
         else:
             raise unsupported(f"`{' '.join(words)[:60]}` is not a constraint with its operand")
     return operands
+
+
+def _joined(words: Sequence[str]) -> str:
+    """The words with spaces between them, but for those that nobody would write."""
+    text = ""
+    for previous, word in pairwise(["(", *words]):
+        is_tight = previous in ("(", "[", ".", "#") or word in (")", "[", "]", ".", ",")
+        text += word if is_tight else f" {word}"
+    return text
 
 
 def _holders(macros: Macros, name: str | None, template: Sequence[str]) -> list[Macro]:

@@ -9,7 +9,16 @@ from fa4port.ptx.operands import Operands
 from fa4port.ptx.operation import Operation
 from fa4port.ptx.problems import Problem, PtxError
 from fa4port.ptx.scalars import PRED
-from fa4port.ptx.scope import Jump, Names, Register, Requirements, Symbol, Variable, VectorRegister
+from fa4port.ptx.scope import (
+    Jump,
+    Names,
+    Place,
+    Register,
+    Requirements,
+    Symbol,
+    Variable,
+    VectorRegister,
+)
 
 Lookup = Callable[[str], Symbol | None]
 
@@ -36,22 +45,23 @@ class _Frame:
 class Body:
     """PTX's nested blocks are flattened and all variables come first, so any goto is valid.
 
-    `outer` resolves the names that the statements do not declare. `return_statement` is what
-    `ret` becomes, or None where there is nothing to return from.
+    `outer` resolves the names that the statements do not declare. `steps` lists the translated
+    instructions and the C++ labels in order, for analyses of the control flow.
     """
 
     def __init__(
-        self, outer: Lookup, requirements: Requirements, names: Names, return_statement: str | None
+        self, outer: Lookup, requirements: Requirements, names: Names, place: Place
     ) -> None:
         self.problems: list[Problem] = []
-        self.code: list[str] = []
+        self.steps: list[Operation | str] = []
+        self._code: list[str] = []
         self._definitions: list[str] = []
         self._registers: dict[str, list[str]] = {}
         self._frames: list[_Frame] = []
         self._outer = outer
         self._requirements = requirements
         self._names = names
-        self._return_statement = return_statement
+        self._place = place
 
     def lines(self) -> list[str]:
         """The C++, without the labels that nothing jumps to."""
@@ -59,8 +69,8 @@ class Body:
             f"{cpp} {', '.join(f'{name}{{}}' for name in names)};"
             for cpp, names in self._registers.items()
         ]
-        targets = {label for line in self.code for label in re.findall(r"goto (\w+)", line)}
-        code = [line for line in self.code if not line.endswith(":;") or line[:-2] in targets]
+        targets = {label for line in self._code for label in re.findall(r"goto (\w+)", line)}
+        code = [line for line in self._code if not line.endswith(":;") or line[:-2] in targets]
         return [*self._definitions, *declared, *code]
 
     def add(self, block: syntax.Block) -> None:
@@ -85,13 +95,15 @@ class Body:
         elif isinstance(statement, syntax.Declaration):
             self._declare(statement, frame)
         elif isinstance(statement, syntax.Label):
-            self.code += [f"{label}:;" for label in self._labels(statement.name)]
+            label = self._labels(statement.name)[0]
+            self._code.append(f"{label}:;")
+            self.steps.append(label)
         elif isinstance(statement, syntax.BranchTargets):
             labels = tuple(label for name in statement.labels for label in self._labels(name))
             frame.symbols[statement.name] = Jump(labels)
 
     def _add_instruction(self, instruction: syntax.Instruction) -> None:
-        operation = Operation(instruction, self._lookup, self._requirements, self._return_statement)
+        operation = Operation(instruction, self._lookup, self._requirements, self._place)
         statements = instructions.translate(operation)
         if not statements:
             return
@@ -99,7 +111,8 @@ class Body:
         text = f"{{ {text} }}" if len(statements) > 1 else text
         if instruction.guard:
             text = f"if ({operation.term(instruction.guard, PRED)}) {text}"
-        self.code.append(text)
+        self._code.append(text)
+        self.steps.append(operation)
 
     def _declare(self, declaration: syntax.Declaration, frame: _Frame) -> None:
         variables.scalar_of(declaration)

@@ -7,6 +7,7 @@ from fa4port.ptx import syntax
 from fa4port.ptx.asm_statement import Variant
 from fa4port.ptx.body import Body
 from fa4port.ptx.instructions import TABLE
+from fa4port.ptx.instructions.arithmetic import CARRY_IN, carry_chain
 from fa4port.ptx.lexer import tokenize
 from fa4port.ptx.macros import Macros
 from fa4port.ptx.parser import parse_statements
@@ -18,7 +19,6 @@ _CONSTRAINT_TYPES = {"h": "u16", "r": "u32", "l": "u64", "q": "b128", "f": "f32"
 _IMMEDIATE = ("n", "i")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _STATEMENT_START = re.compile(r"(?:^|[;{}:])\s*(?:@!?%*\w+\s+)?(\.?[a-z]\w*)(\.?)")
-_CARRY_IN = ("addc", "subc", "madc")
 
 
 def is_ptx(variant: Variant) -> bool:
@@ -55,7 +55,7 @@ def translate(
         key = zlib.crc32(name.encode())
         return Register(f"ptx::carried<{scalar.storage.cpp}, {key:#x}>()", scalar.storage)
 
-    body = Body(outer, requirements, names, return_statement=None)
+    body = Body(outer, requirements, names, "asm")
     body.add(_without_outlasting_registers(block, macros))
     return [*_carry_flag(block, requirements), *body.lines()], body.problems
 
@@ -97,10 +97,10 @@ def _without_outlasting_registers(block: syntax.Block, macros: Macros) -> syntax
 
 def _carry_flag(block: syntax.Block, requirements: Requirements) -> list[str]:
     """A carry chain can run across asm statements, and even across functions."""
-    chain = [x for x in block.instructions() if x.opcode in _CARRY_IN or "cc" in x.modifiers]
+    chain = carry_chain(block)
     if not chain:
         return []
-    if chain[0].opcode not in _CARRY_IN and "cc" not in chain[-1].modifiers:
+    if chain[0].opcode not in CARRY_IN and "cc" not in chain[-1].modifiers:
         return ["bool ptx_carry{};"]
     requirements.headers.add("ptx/carried.h")
     return ["bool& ptx_carry = ptx::carry_flag();"]

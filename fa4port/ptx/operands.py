@@ -53,6 +53,10 @@ class Operands:
     def __init__(self, lookup: Callable[[str], Symbol | None], requirements: Requirements) -> None:
         self.lookup = lookup
         self.requirements = requirements
+        # The C++ names that the operands turned out to be.
+        self.sources: set[str] = set()
+        self.destinations: set[str] = set()
+        self.targets: tuple[str, ...] = ()
 
     def read(self, operand: syntax.Operand, wanted: Scalar) -> str:
         """An expression that converts to `wanted` implicitly, fit to be a function's argument."""
@@ -68,7 +72,7 @@ class Operands:
             return f"(void)({value})"
         if isinstance(operand, syntax.Vector) and len(operand.items) == 1:
             operand = operand.items[0]
-        register = self.register(operand)
+        register = self.destination(operand)
         if register.loose and register.type.bits == 64:
             return f"ptx::tie({register.text}) = {value}"
         if register.type.is_float != given.is_float:
@@ -77,7 +81,7 @@ class Operands:
 
     def assign_all(self, operands: Sequence[syntax.Operand], values: str) -> str:
         """A statement that spreads a `ptx::Vec` over registers."""
-        names = ("ptx::sink" if item == SINK else self.register(item).text for item in operands)
+        names = ("ptx::sink" if item == SINK else self.destination(item).text for item in operands)
         return f"ptx::tie({', '.join(names)}) = {values}"
 
     def read_all(self, operands: Sequence[syntax.Operand], wanted: Scalar) -> str:
@@ -101,7 +105,20 @@ class Operands:
     def is_vector(self, operand: syntax.Operand) -> bool:
         return len(self.elements(operand, 1, 2, 4)) > 1
 
-    def register(self, operand: syntax.Operand) -> Register:
+    def destination(self, operand: syntax.Operand) -> Register:
+        register = self._register(operand)
+        self.destinations.add(register.text)
+        return register
+
+    def _source(self, operand: syntax.Operand) -> Register:
+        if isinstance(operand, syntax.Name) and self.lookup(operand.text) is None:
+            register = self._special_register(operand)
+        else:
+            register = self._register(operand)
+        self.sources.add(register.text)
+        return register
+
+    def _register(self, operand: syntax.Operand) -> Register:
         if not isinstance(operand, syntax.Name):
             raise malformed("expected a register")
         symbol = self.lookup(operand.text)
@@ -119,6 +136,7 @@ class Operands:
         symbol = self.lookup(operand.text) if isinstance(operand, syntax.Name) else None
         if not isinstance(symbol, Jump):
             raise unsupported("the label is not in this function or asm statement")
+        self.targets = symbol.labels
         return symbol.labels
 
     def pointer(self, operand: syntax.Operand, space: str | None) -> str:
@@ -133,7 +151,7 @@ class Operands:
         if space == "shared":
             # The sum must wrap in 32 bits: compilers fold constants into negative bases.
             return f"ptx::shared({(self.term if steps else self.read)(base, U32)}{steps})"
-        address = self.register(base).text if symbol else self.read(base, U64)
+        address = self._source(base).text if isinstance(symbol, Register) else self.read(base, U64)
         return f"ptx::{'global' if space == 'global' else 'generic'}({address}){steps}"
 
     def _value(self, operand: syntax.Operand, wanted: Scalar, exact: bool) -> str:
@@ -151,7 +169,7 @@ class Operands:
         if isinstance(symbol, Constant | Variable):
             text = self._constant(operand) if isinstance(symbol, Variable) else symbol.text
             return f"{wanted.cpp}({text})" if exact else text
-        register = self.register(operand) if symbol else self._special_register(operand)
+        register = self._source(operand)
         may_be_pointer = register.loose and register.type.bits == 64
         if may_be_pointer or register.type.is_float != wanted.is_float:
             return f"ptx::as<{wanted.cpp}>({register.text})"

@@ -6,7 +6,7 @@ from fa4port.ptx import syntax
 from fa4port.ptx.operands import Operands
 from fa4port.ptx.problems import malformed, unsupported
 from fa4port.ptx.scalars import SCALARS, Scalar
-from fa4port.ptx.scope import Requirements, Symbol
+from fa4port.ptx.scope import Place, Requirements, Symbol
 
 
 class Operation(Operands):
@@ -19,13 +19,14 @@ class Operation(Operands):
         instruction: syntax.Instruction,
         lookup: Callable[[str], Symbol | None],
         requirements: Requirements,
-        return_statement: str | None,
+        place: Place,
     ) -> None:
         super().__init__(lookup, requirements)
         self.instruction = instruction
         self.opcode = instruction.opcode
         self.modifiers = list(instruction.modifiers)
-        self.return_statement = return_statement
+        self.place = place
+        self.needs: set[str] = set()
 
     def take(self, *names: str) -> str | None:
         """The first modifier that is one of `names`, if there is one."""
@@ -109,6 +110,7 @@ class Operation(Operands):
         return self.assign(destination, result, value)
 
     def need(self, *needs: str) -> None:
+        self.needs.update(needs)
         self.requirements.needs.update(needs)
 
 

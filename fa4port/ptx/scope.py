@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from fa4port.ptx import syntax
 from fa4port.ptx.scalars import Scalar
@@ -50,6 +51,7 @@ class Callee:
     function: syntax.Function
 
 
+Place = Literal["asm", "kernel", "function"]
 Symbol = Register | VectorRegister | Constant | Variable | Jump | Callee
 
 
@@ -59,7 +61,6 @@ class Requirements:
     needs: set[str] = field(default_factory=set)
     callees: set[str] = field(default_factory=set)
     approximate: bool = False
-    uses_carry: bool = False
 
 
 class Names:

@@ -1,9 +1,11 @@
 """Integer and floating-point arithmetic."""
 
+from fa4port.ptx import syntax
 from fa4port.ptx.operation import Handler, Operation
 from fa4port.ptx.scalars import FLOATS, HALVES, INTEGERS, S32, SCALARS, SHORT_PAIRS, U32, Scalar
 
 ROUNDING = ("rn", "rz", "rm", "rp")
+CARRY_IN = ("addc", "subc", "madc")
 
 _REALS = (*FLOATS, *HALVES, "f32x2")
 _OPERATORS = {"add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}"}
@@ -25,6 +27,11 @@ _REAL_FORMS = {
     **dict.fromkeys(("rsqrt", "sin", "cos", "lg2", "ex2", "tanh"), (1, ("approx", "ftz"))),
 }
 _FLAG_NAMES = {"NaN": "keep_nan", "abs": "magnitude"}
+
+
+def carry_chain(block: syntax.Block) -> list[syntax.Instruction]:
+    """The instructions that use the carry flag. Their C++ expects a `bool ptx_carry`."""
+    return [x for x in block.instructions() if x.opcode in CARRY_IN or "cc" in x.modifiers]
 
 
 def _real(op: Operation) -> str:
@@ -49,11 +56,10 @@ def _or_real(integer_form: Handler) -> Handler:
 
 def _with_carry(op: Operation, name: str, template: list[str], scalar: Scalar, count: int) -> str:
     """add.cc, addc and their kin."""
-    flags = ["carry_in"] if op.opcode.endswith("c") else []
+    flags = ["carry_in"] if op.opcode in CARRY_IN else []
     flags += ["carry_out"] if op.take("cc") else []
     destination, *sources = op.operands(1 + count)
     arguments = [op.read(source, scalar) for source in sources]
-    op.requirements.uses_carry = True
     call = op.helper("integer", name, template, *arguments, "ptx_carry", flags=flags)
     return op.assign(destination, scalar, call)
 

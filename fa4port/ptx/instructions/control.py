@@ -24,10 +24,9 @@ def _indexed_branch(op: Operation) -> list[str]:
 
 def _leave(op: Operation) -> str:
     op.take("uni")
-    leaves_function_only = op.opcode == "exit" and op.return_statement != "return"
-    if op.return_statement is None or leaves_function_only:
+    if op.place == "asm" or (op.opcode == "exit" and op.place != "kernel"):
         raise unsupported("a lane can end only by returning from its kernel")
-    return op.return_statement
+    return "return"
 
 
 def _call(op: Operation) -> str:
@@ -41,6 +40,8 @@ def _call(op: Operation) -> str:
     if not callee.text:
         raise unsupported(f"{callee.function.name} is not defined in this module")
     op.requirements.callees.add(callee.function.name)
+    if callee.text.startswith("ptx::"):
+        op.requirements.headers.add("ptx/system_calls.h")
     formal = (*callee.function.results, *callee.function.parameters)
     lists = (*operands[:position], *operands[position + 1 :])
     given = [item for group in lists for item in _items(group)]
@@ -64,12 +65,12 @@ def _argument(
     """Results and .param arguments are passed by address, .reg arguments by value."""
     if parameter.space == "reg" and parameter.type in SCALARS:
         scalar = SCALARS[parameter.type]
-        return op.register(operand).text if is_result else op.read(operand, scalar)
+        return op.destination(operand).text if is_result else op.read(operand, scalar)
     symbol = op.lookup(operand.text) if isinstance(operand, syntax.Name) else None
     if isinstance(symbol, Variable):
         return symbol.pointer
     if is_result:
-        return f"&{op.register(operand).text}"
+        return f"&{op.destination(operand).text}"
     if parameter.type not in SCALARS:
         raise malformed(f".{parameter.type} is not a type")
     return f"{op.read_all([operand], SCALARS[parameter.type])}.at"

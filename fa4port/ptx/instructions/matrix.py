@@ -28,7 +28,7 @@ def _whole_warp(op: Operation) -> None:
 
 
 def _register_type(element: Scalar) -> Scalar:
-    return U32 if element.kind == "format" else element
+    return U32 if element.kind == "format" or element.bits < 32 else element
 
 
 def _multiply(op: Operation) -> str:
@@ -77,6 +77,7 @@ def _tile_product(op: Operation, types: tuple[Scalar, Scalar, Scalar], sources: 
         op.take("rn")
         return op.helper("mma", "mma_sync", template, *sources)
     op.need("function")
+    op.requirements.headers.add("spread.h")
     flags = op.take_all("satfinite") if d.name == "s32" else []
     return op.helper("mma", "mma_sync", [*template, "fa4port_spread"], *sources, flags=flags)
 
