@@ -1,6 +1,95 @@
 version: 1
 nvcc_flags: ["-gencode=arch=compute_90a,code=sm_90a"]
 
+# The native and CK routes keep each entry point's own argument checks and replace the launch.
+attention:
+  - &prefill_entry
+    entry: fa4_prefill
+    replace_from: dispatch
+    head_dims: [64, 128, 256]
+    roles: &prefill_roles
+      q: params->q
+      k: params->k
+      v: params->v
+      out: params->out
+      lse: params->lse
+      stream: stream
+      dtype:
+        switch: params->dtype
+        cases: {FA4_FP16: fp16, FA4_BF16: bf16, FA4_FP8_E4M3: fp8}
+      out_dtype:
+        switch: params->dtype == FA4_FP16
+        cases: {true: fp16, false: bf16}
+      batch: params->batch
+      seqlen_q: params->seqlen_q
+      seqlen_k: params->seqlen_k
+      heads_q: params->heads_q
+      heads_kv: params->heads_kv
+      head_dim: params->head_dim
+      cu_seqlens_q: params->cu_seqlens_q
+      cu_seqlens_k: params->cu_seqlens_k
+      total_q: params->total_q
+      softmax_scale: params->softmax_scale
+      softcap: params->softcap
+      causal: params->causal
+      window_left: params->window_left
+      window_right: params->window_right
+      q_descale: params->q_descale
+      k_descale: params->k_descale
+      v_descale: params->v_descale
+    ignore: [total_k]
+    returns: &statuses
+      ok: FA4_OK
+      bad_shape: FA4_BAD_SHAPE
+      unsupported: FA4_UNSUPPORTED
+      error: FA4_LAUNCH_FAILED
+
+  # Its first statements hand FP8 and head size 256 to fa4_prefill.
+  - <<: *prefill_entry
+    entry: fa4_prefill_hopper
+    head_dims: [64, 128]
+    roles:
+      <<: *prefill_roles
+      dtype: &dtype_16_bit
+        switch: params->dtype
+        cases: {FA4_FP16: fp16, FA4_BF16: bf16}
+      out_dtype: null
+
+  - entry: fa4_decode
+    replace_from: dispatch
+    head_dims: [64, 128, 256]
+    roles:
+      q: params->q
+      k: params->k_cache
+      v: params->v_cache
+      out: params->out
+      lse: params->lse
+      stream: stream
+      dtype: *dtype_16_bit
+      kv_dtype:
+        switch: params->kv_dtype
+        cases: {FA4_FP16: fp16, FA4_BF16: bf16, FA4_FP8_E4M3: fp8}
+      batch: params->batch
+      seqlen_q: params->seqlen_q
+      seqlen_k: params->pages_per_seq * resolved.page_size
+      heads_q: params->heads_q
+      heads_kv: params->heads_kv
+      head_dim: params->head_dim
+      seqlens_k: params->seqlens_k
+      block_table: params->block_table
+      block_table_stride: params->pages_per_seq
+      page_size: resolved.page_size
+      num_splits: params->num_splits
+      softmax_scale: params->softmax_scale
+      softcap: params->softcap
+      causal: params->causal
+      window_left: params->window_left
+      window_right: params->window_right
+      k_descale: params->k_descale
+      v_descale: params->v_descale
+    ignore: [workspace]
+    returns: *statuses
+
 # A case is a call template and values for its $placeholders. Later mappings in a merge list only
 # fill in what earlier ones leave out.
 

@@ -209,8 +209,8 @@ class AttentionEntry(Section):
     replace_from: FunctionName | None = None
     """The statements before the first that holds this name stay, such as argument checks."""
     roles: Roles
-    checks: list[Check] = []
-    ignore: list[str] = []
+    checks: list[Check] = Field(default_factory=list)
+    ignore: list[str] = Field(default_factory=list)
     """Parameters and fields that have no role and do not change the result."""
     returns: Returns | None = None
     synchronize: bool = False

@@ -1,15 +1,12 @@
 """Which declarations of a project need which, judged by name and so erring towards more."""
 
-import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from fa4port.routes.declarations import Declaration, read_declarations
-from fa4port.syntax.outline import Outline
-from fa4port.syntax.source import Directive, SourceFile
-
-UNIT_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c", ".hip")
+from fa4port.syntax.graphs import closure
+from fa4port.syntax.project import Project
 
 
 @dataclass(frozen=True)
@@ -21,44 +18,25 @@ class Use:
 
 
 class Graph:
-    def __init__(self, sources: Mapping[str, SourceFile], include_dirs: Sequence[str]) -> None:
-        self.sources = sources
-        self.outlines = {path: Outline(file) for path, file in sources.items()}
-        self.declarations = {path: read_declarations(self.outlines[path]) for path in sources}
-        self.includes = {path: self._read_includes(path, include_dirs) for path in sources}
-        included = {path for found in self.includes.values() for path in found.values()}
-        self.units = {
-            path: self.included_by(path)
-            for path in sources
-            if path.endswith(UNIT_SUFFIXES) or path not in included
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.sources = project.files
+        self.declarations = {
+            path: read_declarations(outline) for path, outline in project.outlines.items()
         }
+        self.includes = {
+            path: {each.directive: each.target for each in includes if each.target}
+            for path, includes in project.includes.items()
+        }
+        included = {path for found in self.includes.values() for path in found.values()}
+        tops = [*project.units, *(path for path in project.loose_headers if path not in included)]
+        self.units = {path: project.included_by(path) for path in tops}
         """The files of each translation unit. A header that nothing includes counts as one."""
         self._by_name: dict[str, list[Declaration]] = defaultdict(list)
         for declarations in self.declarations.values():
             for declaration in declarations:
                 for name in declaration.names:
                     self._by_name[name].append(declaration)
-
-    def _read_includes(self, path: str, include_dirs: Sequence[str]) -> dict[Directive, str]:
-        file = self.sources[path]
-        found = {}
-        for line in file.directives:
-            if line.name == "include" and line.operands:
-                name = "".join(file.words[at] for at in line.operands)[1:-1].replace("\\", "/")
-                folders = (posixpath.dirname(path), *include_dirs, "")
-                places = (posixpath.normpath(posixpath.join(folder, name)) for folder in folders)
-                if header := next((place for place in places if place in self.sources), None):
-                    found[line] = header
-        return found
-
-    def included_by(self, path: str) -> list[str]:
-        """The file itself and all that it includes, at any depth."""
-        files = [path]
-        for file in files:
-            files += [
-                new for new in dict.fromkeys(self.includes[file].values()) if new not in files
-            ]
-        return files
 
     def uses_of(self, declaration: Declaration) -> list[Use]:
         path = declaration.file.path
@@ -79,13 +57,7 @@ class Graph:
     def reach(
         self, start: Iterable[Use], needs: Callable[[Use], Iterable[Use]]
     ) -> set[Declaration]:
-        seen = set(start)
-        waiting = list(seen)
-        while waiting:
-            fresh = set(needs(waiting.pop())) - seen
-            seen |= fresh
-            waiting += fresh
-        return {use.declaration for use in seen}
+        return {use.declaration for use in closure(start, needs)}
 
     def needs(self, use: Use) -> list[Use]:
         declaration = use.declaration

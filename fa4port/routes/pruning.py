@@ -66,7 +66,7 @@ def prune(
     while True:
         needed = _needed(graph, routed, kept_files, optional)
         more = {found.file.path for found in needed}
-        more |= {path for path in graph.sources if set(graph.included_by(path)) & own_files}
+        more |= {path for path in graph.sources if graph.project.included_by(path) & own_files}
         if more <= kept_files:
             break
         kept_files |= more
@@ -122,7 +122,7 @@ def _removals(graph: Graph, path: str, removed: set[Declaration]) -> list[Edit]:
     gone = {at for found in graph.declarations[path] if found in removed for at in found.tokens}
     # An empty namespace can go too, unless a using-directive might name it.
     if not any(file.word(at + 1) == "namespace" for at in file.find("using")):
-        for scope in reversed(namespaces(graph.outlines[path])):
+        for scope in reversed(namespaces(graph.project.outlines[path])):
             inside = scope.body[1:-1]
             head = namespace_head(file, scope)
             is_plain = file.words[head] == "namespace" and file.word(head - 1) != "inline"
@@ -148,7 +148,7 @@ def _include_edits(
     """Put what a dropped header included, and is still there, in the place of its #include."""
     file = graph.sources[path]
     present = {header for header in graph.includes[path].values() if header not in dropped}
-    seen = {inner for header in present for inner in graph.included_by(header)}
+    seen = {inner for header in present for inner in graph.project.included_by(header)}
 
     def lines_for(header: str) -> list[str]:
         if header in seen:

@@ -37,6 +37,8 @@ struct WaveAttention {
   Softmax<Variant> softmax;
   bool is_capped;
   float tanh_scale;
+  bool scales_early = false;
+  float early_scale = 1.0f;
   KeyRange visible;
   KeyRange unmasked;
 
@@ -75,6 +77,7 @@ struct WaveAttention {
     if (__builtin_expect(is_capped, false)) {
       for_each_score([&](float score, int) { return accurate_tanh(score * tanh_scale); });
     }
+    if (__builtin_expect(scales_early, false)) scale_scores();
     if (__builtin_expect(first_key < unmasked.begin || first_key + kKeys > unmasked.end, false)) {
       const uint32_t shift = first_key + 4 * lane_half() - visible.begin;
       const uint32_t count = max(visible.end - visible.begin, 0);
@@ -86,7 +89,9 @@ struct WaveAttention {
       return score;
     });
     if (__builtin_expect(softmax.must_rescale(maximum), false)) {
-      raise_offset(softmax.offset_for(maximum));
+      const float wanted = softmax.offset_for(maximum);
+      if (!scales_early && __builtin_amdgcn_ballot_w64(softmax.is_huge(wanted))) scale_early();
+      raise_offset(wanted);
     }
   }
 
@@ -137,6 +142,19 @@ struct WaveAttention {
   }
 
  private:
+  // A fused multiply-add would leave a huge offset's rounding error in the exponent, where it
+  // overflows. Scores that are rounded as the offset was cancel it exactly.
+  FA4PORT_DEVICE void scale_early() {
+    scales_early = true;
+    early_scale = softmax.scale;
+    softmax.scale = 1.0f;
+    scale_scores();
+  }
+
+  FA4PORT_DEVICE void scale_scores() {
+    for_each_score([&](float score, int) { return score * early_scale; });
+  }
+
   template <typename Change>
   FA4PORT_DEVICE void for_each_score(Change change) {
 #pragma unroll
