@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fa4port import __version__
-from fa4port.cli import checking, gating, machine, manifests, porting
+from fa4port.cli import checking, gating, machine, manifests, porting, profiling
 from fa4port.errors import BadInput, Fa4portError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     checking.run,
     checking.record,
     checking.verify,
+    profiling.profile,
     gating.gate,
     manifests.init,
     machine.setup,

@@ -8,6 +8,7 @@ from typer import Option
 
 from fa4port.cli import options as shared
 from fa4port.cli.options import DEFAULT_OUT, RunnerKind
+from fa4port.cli.profiling import Routes, parse_routes, profile_port
 from fa4port.cli.reporting import noting_errors, reporting
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ def gate(
         Option("--sanitize/--no-sanitize", help="By default on when the emulator runs the cases."),
     ] = None,
     schedule: shared.Schedule = None,
+    routes: Routes = "",
     jobs: shared.Jobs = None,
     json: shared.JsonFile = None,
     junit: shared.JunitFile = None,
@@ -36,7 +38,6 @@ def gate(
     html: shared.HtmlFile = None,
 ) -> None:
     """Check that a port is fresh, complete, right and within its thresholds."""
-    from fa4port.cli.profiling import profile_port
     from fa4port.manifest.model import Thresholds
     from fa4port.port import require_port
     from fa4port.verify import check
@@ -52,6 +53,7 @@ def gate(
             runner=replace(choice, sanitize_if_emulated=sanitize is None),
             jobs=jobs,
         )
+        compared = parse_routes(routes)
         record = require_port(out)
         # Later stages still run after this one fails, so that one run shows every cause.
         with noting_errors(report):
@@ -61,15 +63,14 @@ def gate(
         if options.shard[0] == 1:
             report.build = build_port(out, jobs)
         report.verification = check.verify(out, options)
-        if project.manifest.thresholds != Thresholds():
+        if compared or project.manifest.thresholds != Thresholds():
             plain_runner = shared.runner_options(runner, runner_command)
-            report.profile = profile_port(out, (), options.shard, plain_runner, jobs)
+            report.profile = profile_port(out, (), options.shard, plain_runner, jobs, compared)
 
 
 def _check_migration(out: Path, port: "Port") -> "Migration":
     from fa4port import migrate
     from fa4port.reports.model import Migration
 
-    sources = [port.source_folder(out) / name for name in port.sources]
-    plan = migrate.plan(sources, out, migrate.options_of(port))
+    plan = migrate.plan_again(out)
     return Migration(plan, plan.stale(), written=False)

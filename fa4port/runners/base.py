@@ -14,6 +14,8 @@ class Execution:
     finished: processes.Finished
     faults: Sequence[Fault] = ()
     launches: Sequence[Launch] = ()
+    # The mean of the runner's timed calls, between two events.
+    seconds_per_call: float | None = None
 
     def abnormal_end(self, timeout: float | None) -> str | None:
         """How the process was stopped, or None if it exited by itself."""
@@ -38,6 +40,8 @@ class Runner:
     api: str = "hip"
     prefix: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    # How often a call is made again, to time it, after its outputs are saved.
+    timed_calls: int = 0
 
     def execute(
         self,

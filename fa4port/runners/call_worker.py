@@ -7,6 +7,7 @@ only the standard library, so that it starts at once. CUDA and HIP differ in a p
 import ctypes
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,18 @@ class Runtime:
     def copy(self, to: int, source: int, size: int, direction: int) -> None:
         pointers = ctypes.c_void_p(to), ctypes.c_void_p(source)
         self.call("Memcpy", *pointers, ctypes.c_size_t(size), direction)
+
+    def mean_seconds(self, work: Callable[[], object], repeats: int) -> float:
+        start, stop, milliseconds = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_float()
+        for event in (start, stop):
+            self.call("EventCreate", ctypes.byref(event))
+        self.call("EventRecord", start, None)
+        for _ in range(repeats):
+            work()
+        self.call("EventRecord", stop, None)
+        self.call("EventSynchronize", stop)
+        self.call("EventElapsedTime", ctypes.byref(milliseconds), start, stop)
+        return milliseconds.value / 1000 / repeats
 
 
 def load_aligned(path: Path) -> Any:
@@ -108,7 +121,9 @@ def main() -> None:
             if buffer["on_device"]:
                 runtime.copy(ctypes.addressof(data), address, len(data), DEVICE_TO_HOST)
             Path(f"{index}.bin").write_bytes(data)
-    Path(RESULT_FILE).write_text(json.dumps({"returned": returned}))
+    repeats = job["timed_calls"]
+    seconds = runtime.mean_seconds(lambda: function(*arguments), repeats) if repeats else None
+    Path(RESULT_FILE).write_text(json.dumps({"returned": returned, "seconds": seconds}))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +79,7 @@ def make_call(
         "library": str(library),
         "symbol": symbol,
         "api": runner.api,
+        "timed_calls": runner.timed_calls,
         "result": call.result,
         "arguments": [asdict(argument) for argument in call.arguments],
         "buffers": [
@@ -104,4 +105,6 @@ def make_call(
             for index, b in enumerate(call.buffers)
             if b.output is not None
         }
-        return Returned(json.loads(result.read_bytes())["returned"], outputs, execution)
+        said = json.loads(result.read_bytes())
+        timed = replace(execution, seconds_per_call=said["seconds"])
+        return Returned(said["returned"], outputs, timed)
