@@ -33,7 +33,7 @@ class Runtime:
         if status := self.library[self.prefix + name](*arguments):
             describe = self.library[f"{self.prefix}GetErrorString"]
             describe.restype = ctypes.c_char_p
-            sys.exit(f"{self.prefix}{name}: {describe(status).decode()}")
+            raise RuntimeError(f"{self.prefix}{name}: {describe(status).decode()}")
 
     def allocate(self, size: int) -> int:
         address = ctypes.c_void_p()
@@ -127,4 +127,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except RuntimeError as error:
+        sys.exit(str(error))

@@ -1,0 +1,133 @@
+"""Models give what they give with their own attention, or are refused with the cause."""
+
+import subprocess
+import sys
+
+import pytest
+from attention.checking import ran
+from commands import REPOSITORY
+
+from fa4port.attention import BadArgument, launch_count
+
+pytestmark = [pytest.mark.heavy, pytest.mark.usefixtures("device")]
+
+LAYERS = 2
+# Weights this large make a wrong mask change logits by about 1. fp16 changes them by 0.01.
+SIZES = {"vocab_size": 50, "hidden_size": 64, "initializer_range": 0.15}
+DECODER = SIZES | {"num_hidden_layers": LAYERS, "intermediate_size": 64, "head_dim": 32}
+DECODER |= {"num_attention_heads": 4, "num_key_value_heads": 2, "eos_token_id": None}
+MODELS = {
+    "llama": DECODER,
+    "mistral": DECODER | {"sliding_window": 5},
+    "gemma2": DECODER | {"sliding_window": 6, "attn_logit_softcapping": 1.0},
+    "bloom": SIZES | {"n_layer": LAYERS, "n_head": 2},
+}
+PADDINGS = {"none": [], "left": [0, 1, 2], "right": [7, 8, 9, 10], "middle": [3, 4, 8]}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def packages():
+    """Imported late, so that collecting the other tests stays quick."""
+    global torch, transformers, huggingface
+    torch = pytest.importorskip("torch")
+    transformers = pytest.importorskip("transformers")
+    from fa4port.attention import huggingface
+
+    with torch.no_grad():
+        yield
+
+
+def pair(kind):
+    """The same random model twice: with its own attention, and with the port."""
+    models = []
+    for implementation in ("eager", huggingface.register(backend="native")):
+        torch.manual_seed(0)
+        config = transformers.AutoConfig.for_model(kind, **MODELS[kind])
+        model = transformers.AutoModelForCausalLM.from_config(
+            config, attn_implementation=implementation
+        )
+        models.append(model.half().eval())
+    return models
+
+
+def prompt(padding="none"):
+    mask = torch.ones(2, 11, dtype=torch.long)
+    mask[1, PADDINGS[padding]] = 0
+    return {"input_ids": torch.randint(3, 50, (2, 11)), "attention_mask": mask}
+
+
+def assert_close(got, wanted):
+    torch.testing.assert_close(got, wanted, atol=0.04, rtol=0)
+
+
+@pytest.mark.parametrize("cache", ["paged", "dynamic", "static"])
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("kind", ["llama", "mistral", "gemma2"])
+def test_generation(kind, padding, cache):
+    own, ported = pair(kind)
+    options = {"max_new_tokens": 4, "output_logits": True, "return_dict_in_generate": True}
+    options |= prompt(padding)
+    caches = {
+        "paged": {"past_key_values": huggingface.PagedCache(page_size=4)},
+        "dynamic": {},
+        "static": {"cache_implementation": "static"},
+    }
+    assert_close(ported.generate(**options, **caches[cache]).logits, own.generate(**options).logits)
+    assert launch_count() >= 4 * LAYERS
+
+
+def test_beam_search_reorders_the_pages():
+    own, ported = pair("llama")
+    options = prompt("left") | {"max_new_tokens": 5, "num_beams": 3}
+    tokens = ported.generate(**options, past_key_values=huggingface.PagedCache(page_size=4))
+    assert torch.equal(tokens, own.generate(**options))
+
+
+def test_prefill_in_pieces_after_a_crop():
+    own, ported = pair("llama")
+    tokens, cache = prompt()["input_ids"], huggingface.PagedCache(page_size=4)
+    ported(tokens[:, :8], past_key_values=cache)
+    cache.crop(-3)
+    assert_close(ported(tokens[:, 5:], past_key_values=cache).logits, own(tokens).logits[:, 5:])
+
+
+def test_packed_sequences_do_not_see_each_other():
+    own, ported = pair("llama")
+    tokens = prompt()["input_ids"][:1]
+    positions = torch.tensor([[*range(4), *range(7)]])
+    logits = ported(tokens, position_ids=positions, use_cache=False).logits
+    assert_close(logits[:, 4:], own(tokens[:, 4:]).logits)
+
+
+def test_a_model_with_attention_code_of_its_own_keeps_its_mask(device):
+    own, ported = pair("bloom")
+    inputs = prompt("left")
+    assert torch.equal(ported(**inputs).logits, own(**inputs).logits)
+    assert ran(device, "kernel") == 0
+
+
+def test_what_the_kernels_cannot_do_is_refused():
+    own, ported = pair("llama")
+    tokens = prompt()["input_ids"]
+    with pytest.raises(BadArgument, match="adds a bias"):
+        ported(tokens, attention_mask=torch.randn(2, 1, 11, 11).half())
+    with pytest.raises(BadArgument, match=r"must be \(2, 1, 11, 11\)"):
+        ported(tokens, attention_mask=torch.ones(2, 4, 11, 11, dtype=torch.bool))
+    with pytest.raises(BadArgument, match="attention sinks"):
+        ported(tokens, s_aux=torch.zeros(4))
+    with pytest.raises(AttributeError, match="only with fa4port's attention"):
+        own.generate(tokens, max_new_tokens=2, past_key_values=huggingface.PagedCache())
+    with pytest.raises(BadArgument, match=r"dtype=torch\.float16"):
+        ported.float()(tokens)
+
+
+def test_the_example_generates_pytorchs_tokens_on_the_ported_kernels():
+    script = REPOSITORY / "examples/generate/generate.py"
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "20 greedy tokens equal" in done.stdout
+    # 30 layers, each with one prefill and 19 decode steps.
+    assert "600 attention launches" in done.stdout
+    if "emulator" in done.stdout:
+        assert " 30 of fa4port::attention::prefill_kernel" in done.stdout
+        assert " 570 of fa4port::attention::decode_kernel" in done.stdout
