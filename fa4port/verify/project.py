@@ -92,8 +92,8 @@ class Project:
         known = [name for unit in self.units for name in self.declarations(unit).functions]
         raise BadInput(
             f"no source defines a host function {case.call!r} with external linkage (a kernel, or "
-            "a static, inline or template function, needs a wrapper)"
-            + did_you_mean(case.call, known)
+            "a function that is static, inline, a template or takes C++ containers, needs a "
+            "wrapper)" + did_you_mean(case.call, known)
         )
 
     def root_units(self, case: Case) -> list[str]:

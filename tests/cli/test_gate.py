@@ -1,0 +1,72 @@
+import json
+import shutil
+
+import pytest
+from commands import REPOSITORY, edit, fa4port, ported_copy
+
+RACE = """\
+  __shared__ float first_row_largest;
+  if (threadIdx.x == 0) first_row_largest = largest;
+  if (first_row_largest == 12345) largest = 0;
+  float sum = 0;"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    return ported_copy("examples/softmax", tmp_path)
+
+
+def test_a_fresh_right_port_is_green(project):
+    said = fa4port("gate", cwd=project).said
+    assert "2 passed on the gfx942 emulator, not on hardware (tol 1e-05, sanitized" in said
+    assert said.endswith("Gate: passed.")
+
+
+def test_a_changed_source_makes_the_port_and_the_goldens_stale(project):
+    edit(project / "src/softmax.cu", "kWarpsPerBlock = 4", "kWarpsPerBlock = 2")
+    said = fa4port("gate", cwd=project, expect=1).said
+    assert "softmax.hip is stale: softmax.cu has changed" in said
+    assert "the golden is stale: softmax.cu has changed" in said
+
+
+def test_a_wave64_bug_is_a_mismatch(project):
+    shutil.copy(REPOSITORY / "examples/wave64_bug/softmax.hip", project / "kernels_out")
+    assert (
+        "y: 4,096 of 4,096 elements differ; worst at" in fa4port("gate", cwd=project, expect=1).said
+    )
+
+
+def test_a_deleted_golden_is_named(project):
+    (project / "src/goldens/ragged.npz").unlink()
+    assert "goldens/ragged.npz is missing" in fa4port("gate", cwd=project, expect=3).said
+
+
+def test_a_race_that_leaves_the_outputs_right_fails(project):
+    edit(project / "kernels_out/softmax.hip", "  float sum = 0;", RACE)
+    fa4port("gate", "--no-sanitize", cwd=project)
+    assert "race" in fa4port("gate", cwd=project, expect=1).said
+
+
+def test_a_missed_threshold_fails(project):
+    edit(project / "src/fa4port.yaml", "spills: 0", "peak_memory: 0\n  gpu_use: 0.7")
+    said = fa4port("gate", cwd=project, expect=1).said
+    assert "failed threshold peak_memory" in said
+    assert "not evaluated threshold gpu_use" in said
+
+
+def test_an_incomplete_port_fails_until_the_finding_is_waived(project):
+    (project / "src/extra.cuh").write_text("inline void count() { cudaDeviceGetLuid(); }\n")
+    fa4port("migrate", "src", cwd=project, expect=1)
+    assert "src/extra.cuh:1" in fa4port("gate", cwd=project, expect=1).said
+    with (project / "src/fa4port.yaml").open("a") as manifest:
+        manifest.write("waivers: [{rule: unported-name, file: extra.cuh, reason: Windows only}]\n")
+    assert "Windows only" in fa4port("gate", cwd=project).said
+
+
+def test_shards_share_out_the_cases(project):
+    names = []
+    for shard in ("1/2", "2/2"):
+        fa4port("gate", "--shard", shard, "--jobs", "1", "--json", "report.json", cwd=project)
+        report = json.loads((project / "report.json").read_text())
+        names.append([case["name"] for case in report["verification"]["cases"]])
+    assert names == [["wide_rows"], ["ragged"]]
