@@ -12,7 +12,6 @@ from fa4port.cli.profiling import Routes, parse_routes, profile_port
 from fa4port.cli.reporting import noting_errors, reporting
 
 if TYPE_CHECKING:
-    from fa4port.port import Port
     from fa4port.reports.model import Migration
 
 
@@ -57,7 +56,7 @@ def gate(
         record = require_port(out)
         # Later stages still run after this one fails, so that one run shows every cause.
         with noting_errors(report):
-            report.migration = _check_migration(out, record)
+            report.migration = _check_migration(out)
         project = check.project_of(out, record)
         # Only one shard builds the units that no case needs.
         if options.shard[0] == 1:
@@ -68,7 +67,7 @@ def gate(
             report.profile = profile_port(out, (), options.shard, plain_runner, jobs, compared)
 
 
-def _check_migration(out: Path, port: "Port") -> "Migration":
+def _check_migration(out: Path) -> "Migration":
     from fa4port import migrate
     from fa4port.reports.model import Migration
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fa4port.errors import BadInput
+from fa4port.syntax import word_set
 
 COMPILE_COMMANDS = "compile_commands.json"
 
@@ -37,44 +38,13 @@ _SHORT_NAMES = {
     "options-file": "optf",
     "use-fast-math": "use_fast_math",
 }
-_IGNORED_WITH_VALUE = frozenset(
-    [
-        "o",
-        "output-file",
-        "x",
-        "L",
-        "library-path",
-        "ccbin",
-        "compiler-bindir",
-        "Xptxas",
-        "ptxas-options",
-        "Xcudafe",
-        "Xfatbin",
-        "Xlinker",
-        "Xnvlink",
-        "maxrregcount",
-        "code",
-        "gpu-code",
-        "threads",
-        "t",
-        "MF",
-        "MT",
-        "MQ",
-        "Werror",
-        "cudart",
-        "diag-suppress",
-        "ftz",
-        "fmad",
-        "rdc",
-        "default-stream",
-        "prec-div",
-        "prec-sqrt",
-        "split-compile",
-        "optimize",
-    ]
+_IGNORED_WITH_VALUE = word_set(
+    "o output-file x L library-path ccbin compiler-bindir Xptxas ptxas-options Xcudafe Xfatbin "
+    "Xlinker Xnvlink maxrregcount code gpu-code threads t MF MT MQ Werror cudart diag-suppress "
+    "ftz fmad rdc default-stream prec-div prec-sqrt split-compile optimize"
 )
-_WITH_VALUE = _IGNORED_WITH_VALUE | set(
-    ["I", "isystem", "D", "U", "l", "include", "arch", "gencode", "Xcompiler", "optf", "std"]
+_WITH_VALUE = _IGNORED_WITH_VALUE | word_set(
+    "I isystem D U l include arch gencode Xcompiler optf std"
 )
 # These choose nvcc's phases, debug output and warnings, or allow what clang always allows.
 _IGNORED = re.compile(

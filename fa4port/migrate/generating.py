@@ -11,7 +11,7 @@ from fa4port.migrate import building
 from fa4port.migrate.changes import REPORT_NAME, change_report
 from fa4port.migrate.hipify import hipify_answers
 from fa4port.migrate.options import Options
-from fa4port.migrate.rewriting import rewrite
+from fa4port.migrate.rewriting import Rewrite, after_routing, rewrite
 from fa4port.migrate.sources import Sources
 from fa4port.migrate.splicing import splice_project
 from fa4port.migrate.walking import suffix_of
@@ -58,8 +58,8 @@ def generate(
     folders = sources.output_dirs(every.include_dirs + sources.guessed_dirs)
     about_includes = [*sources.findings, *include_findings(project, result.output_of, folders)]
     rewritten = rewrite(project, about_includes, answers or {}, arch, options)
+    rewritten = _route(result, rewritten, sources, manifest, options)
     result.findings = rewritten.findings
-    _route(result, sources, manifest, options)
 
     spliced = splice_project(rewritten.analysis, result.findings, result.output_of)
     for name, output in result.output_of.items():
@@ -89,9 +89,12 @@ def generate(
 
 
 def _route(
-    result: Generated, sources: Sources, manifest: "Manifest | None", options: Options
-) -> None:
-    files = sources.project.files
+    result: Generated,
+    rewritten: Rewrite,
+    sources: Sources,
+    manifest: "Manifest | None",
+    options: Options,
+) -> Rewrite:
     # Of a tree's entry points, only those in the files that were given can be routed.
     defined = {f.name for outline in sources.project.outlines.values() for f in outline.functions}
     is_whole_tree = "." in result.port.sources
@@ -101,20 +104,20 @@ def _route(
         if is_whole_tree or entry.entry.rpartition("::")[2] in defined
     ]
     if not entries and options.route not in ("native", "ck"):
-        return
+        return rewritten
     from fa4port.manifest.model import Manifest
     from fa4port.routes.routing import route_entry_points
 
     manifest = (manifest or Manifest()).model_copy(update={"attention": entries})
     target = get_target(options.target)
     routing = route_entry_points(
-        sources.root, files, result.findings, manifest, target, options.route
+        sources.root, sources.project, rewritten.findings, manifest, target, options.route
     )
-    result.findings = routing.findings
     result.port.routes.update(routing.routes)
     result.files |= {name: text.encode() for name, text in routing.files.items()}
     for name in routing.dropped:
         del result.output_of[name]
+    return after_routing(rewritten, routing.findings, routing.dropped, options)
 
 
 def _lift_modules(result: Generated, sources: Sources, options: Options) -> None:

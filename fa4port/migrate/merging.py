@@ -159,11 +159,14 @@ def merge(base: bytes, edited: bytes, new: bytes, name: str) -> bytes | None:
         return None
     newline = "\r\n" if "\r\n" in decoded[-1][0] else "\n"
     # An editor may have changed the line ends, which is no edit.
-    lines = (
-        [f"{line}\n" for line in text.replace("\r\n", "\n").split("\n")] for text, _ in decoded
-    )
-    merged = "".join(Merge3(*lines).merge_lines("edited by hand", "new port")).removesuffix("\n")
+    ancestor, ours, theirs = (_lines(text) for text, _ in decoded)
+    lines = Merge3(ancestor, ours, theirs).merge_lines("edited by hand", "new port")
+    merged = "".join(lines).removesuffix("\n")
     try:
         return decoded[-1][1].encode(merged.replace("\n", newline))
     except UnicodeError:
         return None
+
+
+def _lines(text: str) -> list[str]:
+    return [f"{line}\n" for line in text.replace("\r\n", "\n").split("\n")]

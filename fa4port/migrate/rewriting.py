@@ -1,7 +1,8 @@
 """Run the rules over a project, in the one order in which they depend on each other."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from fa4port.findings import Finding
 from fa4port.migrate.options import Options
@@ -19,6 +20,7 @@ from fa4port.rules.versions import compiler_for
 from fa4port.rules.wavefront import Modes
 from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.project import Project
+from fa4port.syntax.usage import Usage
 from fa4port.targets import get_target
 
 
@@ -54,8 +56,39 @@ def rewrite(
     findings = [*apply_older_archs(analysis, findings), *guard_findings(analysis)]
     usage = usage_of(analysis, findings)
 
-    choice = options.wavefront if target.lanes == 64 else "native"
-    modes = Modes(analysis, usage, findings, choice)
+    modes = _modes(analysis, usage, findings, options)
     limits = [*wavefront_findings(modes), *shared_memory_findings(analysis, modes, target)]
     findings = excuse_unused(analysis, usage, findings, limits)
     return Rewrite(analysis, assembly.absorb_inner_edits(findings), modes.spreads_all)
+
+
+def after_routing(
+    earlier: Rewrite, findings: list[Finding], dropped: Collection[str], options: Options
+) -> Rewrite:
+    """Choose the wavefront modes again, without the code that the routes have removed."""
+    project = earlier.analysis.project
+    removed = {path: [range(len(project.files[path].words))] for path in dropped}
+    for finding in findings:
+        if finding.code.startswith("route-"):
+            starts = project.files[finding.span.path].starts
+            cuts = (
+                range(bisect_left(starts, e.start), bisect_left(starts, e.end))
+                for e in finding.edits
+            )
+            removed.setdefault(finding.span.path, []).extend(filter(None, cuts))
+    if not removed:
+        return replace(earlier, findings=findings)
+    analysis = Analysis(project, replace(earlier.analysis.compiler, removed=removed))
+    kept = [finding for finding in findings if not finding.code.startswith("wavefront")]
+    usage = usage_of(analysis, kept)
+    modes = _modes(analysis, usage, kept, options)
+    for finding in excuse_unused(analysis, usage, [], list(wavefront_findings(modes))):
+        file, at = analysis.token_of(finding.span)
+        if not any(at in cut for cut in removed.get(file.path, ())):
+            kept.append(finding)
+    return Rewrite(analysis, kept, modes.spreads_all)
+
+
+def _modes(analysis: Analysis, usage: Usage, findings: list[Finding], options: Options) -> Modes:
+    has_choice = get_target(options.target).lanes == 64
+    return Modes(analysis, usage, findings, options.wavefront if has_choice else "native")

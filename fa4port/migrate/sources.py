@@ -15,6 +15,7 @@ from fa4port.migrate.options import relative_to
 from fa4port.rules import pytorch
 from fa4port.rules.includes import included_helper, operand_span
 from fa4port.rules.lookup import find_header
+from fa4port.syntax import word_set
 from fa4port.syntax.project import Include, Project, includes_of
 from fa4port.syntax.source import SourceFile
 
@@ -22,31 +23,9 @@ EXTERNAL_FOLDER = "_external"
 """Where headers from outside the sources' folder go."""
 
 _SYSTEM_DIRS = (Path("/usr/include"), Path("/usr/include/x86_64-linux-gnu"))
-_SYSTEM_HEADERS = frozenset(
-    f"{name}.h"
-    for name in [
-        "assert",
-        "ctype",
-        "errno",
-        "float",
-        "immintrin",
-        "inttypes",
-        "limits",
-        "malloc",
-        "math",
-        "memory",
-        "omp",
-        "Python",
-        "stdarg",
-        "stdbool",
-        "stddef",
-        "stdint",
-        "stdio",
-        "stdlib",
-        "string",
-        "time",
-        "unistd",
-    ]
+_SYSTEM_HEADERS = word_set(
+    "assert.h ctype.h errno.h float.h immintrin.h inttypes.h limits.h malloc.h math.h memory.h "
+    "omp.h Python.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h time.h unistd.h"
 )
 _LIBRARY_FOLDERS = (*pytorch.FOLDERS, "hip/", "cutlass/", "cute/", "cub/", "thrust/", "cuda/")
 

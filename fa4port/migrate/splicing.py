@@ -118,9 +118,8 @@ def _included_already(analysis: Analysis, file: SourceFile) -> set[str]:
         header = None if include.target else find_header(include.name)
         if helper := included_helper(include.name):
             present |= included_helpers(helper)
-        elif header and header.replacement != RUNTIME_HELPER:
-            if not any(guard.lines[0].first < at < guard.lines[-1].first for guard in guards):
-                present |= included_helpers(header.replacement)
+        elif header and header.replacement != RUNTIME_HELPER and not any(at in g for g in guards):
+            present |= included_helpers(header.replacement)
     return present
 
 

@@ -84,8 +84,9 @@ class AssemblyRule:
             around = outer[number] if number >= 0 else None
             if around and around.path == finding.span.path and finding.span.start < around.end:
                 inner.setdefault(around, []).extend(finding.edits)
-                finding = replace(finding, edits=())  # noqa: PLW2901
-            result.append(finding)
+                result.append(replace(finding, edits=()))
+            else:
+                result.append(finding)
         return [self._with_edits(f, inner[f.span]) if f.span in inner else f for f in result]
 
     def _with_edits(self, finding: Finding, edits: list[Edit]) -> Finding:

@@ -54,23 +54,19 @@ def _blocked_sites(analysis: Analysis, findings: list[Finding]) -> set[_Site]:
         path, at = site
         outline = project.outlines[path]
         function, macro = outline.function_at(at), outline.macro_at(at)
-        is_helper = function in graph.words and function and not graph.is_kernel(function)
-        owner = macro or (function if is_helper else None)
-        if owner and not _is_guarded(analysis, owner, at):
+        if function and (function not in graph.words or _contains_it(analysis, function, at)):
+            function = None
+        if owner := macro or function:
             yield from ((file.path, use) for file, use in graph.mentions(owner.name, path))
 
     manual = (analysis.token_of(finding.span) for finding in findings if finding.blocks)
     return closure(((file.path, at) for file, at in manual), uses)
 
 
-def _is_guarded(analysis: Analysis, owner: object, at: int) -> bool:
-    """Whether the function itself has a guard on the architecture around the token."""
-    if not isinstance(owner, Function):
-        return False
-    return any(
-        guard.lines[0].first in owner.extent
-        and guard.lines[0].first < at < guard.lines[-1].first
-        and len(guard.branches) > 1
+def _contains_it(analysis: Analysis, owner: Function, at: int) -> bool:
+    """Whether the token is no concern of the function's callers: it has a choice of its own."""
+    return analysis.graph.is_kernel(owner) or any(
+        guard.lines[0].first in owner.extent and at in guard and len(guard.branches) > 1
         for guard in analysis.conditionals[owner.file.path]
     )
 
@@ -92,7 +88,7 @@ def _deciding(analysis: Analysis, conditional: Conditional) -> set[Conditional]:
         for at in guard.condition_tokens:
             for macro in analysis.project.macros.get(files[guard.path].words[at], ()):
                 for around in analysis.conditionals[macro.file.path]:
-                    if around.lines[0].first < macro.body.start <= around.lines[-1].first:
+                    if macro.directive.first in around:
                         yield around
 
     def tests_arch(guard: Conditional) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 from fa4port.findings import Finding
@@ -42,9 +43,8 @@ def namespace_findings(analysis: Analysis) -> Iterator[Finding]:
         return
     aliases, opened = _aliases_and_opened(analysis, roots)
     for file, at in project.find(*aliases):
-        if file.word(at + 1) == "::" and _starts_path(file, at):
-            if finding := _missing_member(analysis, file, at, aliases[file.words[at]]):
-                yield finding
+        if finding := _missing_member(analysis, file, at, aliases[file.words[at]]):
+            yield finding
     for file, at in project.find(*_members()):
         first = _path_start(file, at)
         line = file.directive_at(at)
@@ -56,7 +56,16 @@ def namespace_findings(analysis: Analysis) -> Iterator[Finding]:
         rows = _members()[file.words[at]]
         candidates = [aliases[file.words[first]]] if file.words[first] in aliases else sorted(near)
         if file.words[first] != "std" and (root := next(filter(rows.get, candidates), None)):
-            yield name_finding(file.words[at], rows[root], file.span(at))
+            yield _member_finding(file, first, at, rows[root])
+
+
+def _member_finding(file: SourceFile, first: int, at: int, entry: Name) -> Finding:
+    if "<" in entry.replacement and file.word(at + 1) != "(":
+        # It is named in a using-declaration, or has its template argument already.
+        entry = replace(entry, replacement=file.words[at])
+    # A replacement with a namespace of its own takes the place of the whole path.
+    start = first if "::" in entry.replacement else at
+    return name_finding(file.spelling(start, at), entry, file.span(start, at))
 
 
 def _aliases_and_opened(
@@ -75,10 +84,6 @@ def _aliases_and_opened(
     return aliases, opened
 
 
-def _starts_path(file: SourceFile, at: int) -> bool:
-    return _path_start(file, at) == at
-
-
 def _path_start(file: SourceFile, at: int) -> int:
     while file.word(at - 1) == "::" and file.is_name(at - 2):
         at -= 2
@@ -87,14 +92,16 @@ def _path_start(file: SourceFile, at: int) -> int:
 
 def _missing_member(analysis: Analysis, file: SourceFile, at: int, root: str) -> Finding | None:
     """A finding if the path that starts at the token names what no helper provides."""
-    if analysis.declarations.meaning(file, at) and file.words[at] == root:
+    if file.word(at + 1) != "::" or _path_start(file, at) != at:
         return None
     last = at
     while file.word(last + 1) == "::" and file.is_name(last + 2):
         last += 2
         member = file.words[last]
-        if member == "std" or root in _members().get(member, ()):
+        if root in _members().get(member, ()):
             return None
+        if member == "std" or (root == "cub" and last > at + 2):
+            return None  # What follows is the standard library's, or a member of hipCUB's class.
         if root in _UNPORTABLE or (root in _FROM_HELPERS and member not in _helper_words()):
             entry = Name(UNPORTABLE, family="cutlass" if root in _UNPORTABLE else "")
             return name_finding(file.spelling(at, last), entry, file.span(at, last))

@@ -7,7 +7,7 @@ from fa4port.rules.dialect import launch_bounds_arguments
 from fa4port.rules.waiting import Wait
 from fa4port.rules.wavefront import MAX_SPREAD_THREADS, POINTERS, SPREAD_KERNEL, Modes
 from fa4port.syntax.calls import split_expressions
-from fa4port.syntax.launches import Launch, named_function
+from fa4port.syntax.launches import named_function
 from fa4port.syntax.outline import Function
 from fa4port.syntax.source import SourceFile
 
@@ -30,8 +30,8 @@ def wavefront_findings(modes: Modes) -> Iterator[Finding]:
             reached = modes.reached_from(function) if has_needs else {function}
             yield from _kernel_findings(modes, function, sorted(reached, key=_place))
         elif function in modes.spread and modes.reads_mode(function):
-            if edits := _open_body_with(function, [_SPREAD_FUNCTION]):
-                yield _exact(_place(function), f"{function.name} runs in a spread kernel", edits)
+            edits = _open_body_with(function, [_SPREAD_FUNCTION])
+            yield _exact(_place(function), f"{function.name} runs in a spread kernel", edits)
     if modes.spread:
         yield from _launch_findings(modes)
         yield from _bounds_findings(modes)
@@ -110,13 +110,14 @@ def _wrap(file: SourceFile, tokens: range, function: str) -> tuple[Edit, ...]:
     return file.insert_before(tokens[0], function + opening), file.insert_after(tokens[-1], closing)
 
 
-def _is_spread(modes: Modes, launch: Launch) -> bool:
-    return (modes.launched_by(launch) or [POINTERS])[0] in modes.spread
+def _is_spread(modes: Modes, kernels: list[Function]) -> bool:
+    """With no kernels, it asks about those that are launched through pointers."""
+    return (kernels[0] if kernels else POINTERS) in modes.spread
 
 
 def _launch_findings(modes: Modes) -> Iterator[Finding]:
     for launch in modes.analysis.launches:
-        if not _is_spread(modes, launch):
+        if not _is_spread(modes, modes.launched_by(launch)):
             continue
         file = launch.file
         span = file.span(launch.opening[0])
@@ -143,8 +144,8 @@ def _bounds_findings(modes: Modes) -> Iterator[Finding]:
             following = file.words[arguments[-1].stop : arguments[-1].stop + 6]
             owners = modes.graph.named_by(set(following), file.path)
         if arguments and arguments[0] and any(owner in modes.spread for owner in owners):
-            if edits := _wrap(file, arguments[0], "fa4port::spread_bound"):
-                yield _exact(file.span(at), "the bound is doubled, as the block is", edits)
+            edits = _wrap(file, arguments[0], "fa4port::spread_bound")
+            yield _exact(file.span(at), "the bound is doubled, as the block is", edits)
 
 
 def _occupancy_findings(modes: Modes) -> Iterator[Finding]:
@@ -153,7 +154,7 @@ def _occupancy_findings(modes: Modes) -> Iterator[Finding]:
         if len(arguments) > 2 and arguments[2]:
             name = named_function(file, arguments[1])
             kernels = modes.graph.named(file.words[name], file.path) if name else []
-            if (kernels or [POINTERS])[0] in modes.spread:
+            if _is_spread(modes, kernels):
                 edits = _wrap(file, arguments[2], "fa4port::spread_bound")
                 yield _exact(file.span(at), "the block size is doubled, as at the launch", edits)
 

@@ -20,7 +20,7 @@ _POLLS = re.compile(
     r"volatile|atomic(CAS|Exch|Or|Max)\w*|__ldcv|__nanosleep|__(nv_)?atomic_load\w*|atomic(_ref)?"
     r'|".*\bld\.(volatile|acquire|relaxed).*'
 )
-_FOREVER = ([], ["true"], ["1"])
+_FOREVER: list[list[str]] = [[], ["true"], ["1"]]
 
 
 @dataclass(frozen=True)

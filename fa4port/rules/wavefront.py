@@ -7,6 +7,7 @@ so do kernels that are launched through the same pointers. Those ties form group
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from fa4port.findings import Finding, WarpUse
 from fa4port.rules.waiting import Wait, WaitFinder
@@ -152,14 +153,15 @@ class Modes:
             if function in self.usage.used:
                 callees = dependent.intersection(self._device_callees(function))
                 yield from ((function, callee) for callee in callees)
-        anywhere = [(function, function.file.path) for function in self._floating]
+        anywhere: list[tuple[Hashable, str]] = [
+            (function, function.file.path) for function in self._floating
+        ]
         anywhere += [(file.path, file.path) for file, _ in self.outside_uses]
         yield from anywhere
         for path in {path for _, path in anywhere}:
             yield from ((path, kernel) for kernel in self._kernels_near(path))
         for launch in self.launches:
-            first, *others = self.launched_by(launch) or [POINTERS]
-            yield from ((first, other) for other in others)
+            yield from pairwise(self.launched_by(launch))
         if any(not self.launched_by(launch) for launch in self.launches):
             yield from ((POINTERS, kernel) for kernel in self.escaping)
         if any(self.needs(function, WarpUse.ONE_MODE) for function in self.uses):
@@ -176,7 +178,7 @@ class Modes:
         for function, wait in sorted(self.waits.items(), key=lambda item: not item[1].is_certain):
             if function in decided:
                 continue
-            group = closure([function], ties.__getitem__)
+            group: set[Hashable] = closure([function], ties.__getitem__)
             decided |= group
             kernels = [node for node in group if isinstance(node, Function)]
             threads = max(map(self.largest_block, kernels))

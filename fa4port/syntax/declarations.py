@@ -3,51 +3,18 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from fa4port.syntax import word_set
 from fa4port.syntax.outline import ATTRIBUTES, CLASS_KEYS, Outline, Scope, before_angles
 from fa4port.syntax.preprocessor import Preprocessed
 from fa4port.syntax.source import CLOSERS, OPENERS, SourceFile
 
-TYPE_WORDS = frozenset(
-    [
-        "void",
-        "bool",
-        "char",
-        "short",
-        "int",
-        "long",
-        "float",
-        "double",
-        "signed",
-        "unsigned",
-        "auto",
-        "wchar_t",
-    ]
-)
-QUALIFIERS = frozenset(
-    [
-        "const",
-        "volatile",
-        "static",
-        "extern",
-        "inline",
-        "constexpr",
-        "typedef",
-        "mutable",
-        "typename",
-        "struct",
-        "class",
-        "enum",
-        "__restrict__",
-        "__restrict",
-        "__shared__",
-        "__device__",
-        "__host__",
-        "__constant__",
-        "__forceinline__",
-    ]
+TYPE_WORDS = word_set("void bool char short int long float double signed unsigned auto wchar_t")
+QUALIFIERS = word_set(
+    "const volatile static extern inline constexpr typedef mutable typename struct class enum "
+    "__restrict__ __restrict __shared__ __device__ __host__ __constant__ __forceinline__"
 )
 _POINTERS = frozenset({"*", "&", "&&"})
-_AFTER_DECLARATOR = frozenset(["(", "=", ";", ",", "[", "{", ")", ":", ">"])
+_AFTER_DECLARATOR = word_set("( = ; , [ { ) : >")
 _MAX_STATEMENT_STEPS = 400
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -23,6 +23,9 @@ class Conditional:
 
     path: str
     lines: tuple[Directive, ...]
+
+    def __contains__(self, at: int) -> bool:
+        return self.lines[0].first <= at < self.lines[-1].stop
 
     @property
     def branches(self) -> list[tuple[Directive, range]]:
@@ -56,6 +59,8 @@ class Compiler:
     """A system header's name, with macros that it defines."""
     older_arch: Mapping[Conditional, int] = field(default_factory=dict)
     """Conditionals that see another architecture than `arch`."""
+    removed: Mapping[str, Sequence[range]] = field(default_factory=dict)
+    """For each file, the tokens that the port leaves out."""
 
 
 @cache
@@ -95,7 +100,7 @@ class Preprocessed:
         for path in project.loose_headers:
             self._run_passes(path, tuple(project.definitions), on_host)
         self._skipped = {
-            path: _skipped_ranges(file, self.on_device.get(path), on_host.get(path))
+            path: _skipped_ranges(file, compiler, self.on_device.get(path), on_host.get(path))
             for path, file in project.files.items()
         }
 
@@ -211,15 +216,18 @@ class _Pass:
         return result
 
 
-def _skipped_ranges(file: SourceFile, *passes: set[int] | None) -> list[range]:
+def _skipped_ranges(file: SourceFile, compiler: Compiler, *passes: set[int] | None) -> list[range]:
     """The ranges of tokens that no pass compiles, in order and apart."""
     if all(taken is None for taken in passes):
         return [range(len(file.words))]
     taken = set().union(*filter(None, passes))
     branches = (branch for each in conditionals_of(file) for branch in each.branches)
-    skipped = (tokens for line, tokens in branches if line.first not in taken)
+    skipped = [tokens for line, tokens in branches if line.first not in taken]
+    skipped += compiler.removed.get(file.path, ())
     outermost: list[range] = []
     for tokens in sorted(skipped, key=lambda tokens: tokens.start):
         if not outermost or tokens.start >= outermost[-1].stop:
             outermost.append(tokens)
+        elif tokens.stop > outermost[-1].stop:
+            outermost[-1] = range(outermost[-1].start, tokens.stop)
     return outermost

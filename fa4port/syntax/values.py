@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from fa4port.syntax import word_set
 from fa4port.syntax.calls import CallGraph, split_expressions
 from fa4port.syntax.constants import evaluate
 from fa4port.syntax.declarations import QUALIFIERS, Declarations, statement_start
@@ -24,7 +25,7 @@ MAX_WORDS = 4000
 
 Words = list[str]
 Binding = Mapping[str, Words]
-_CHANGES = frozenset(["=", "+=", "-=", "*=", "/=", "<<=", ">>=", "|=", "&=", "++", "--"])
+_CHANGES = word_set("= += -= *= /= <<= >>= |= &= ++ --")
 
 
 class Values:
