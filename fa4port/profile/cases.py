@@ -128,7 +128,7 @@ class _Profiler:
             counters=hardware.CDNA_COUNTERS if target.name in MACHINES else (),
         )
         emulated = CaseProfile(prepared.case.name, None, [])
-        if target.emulated and (measured.seconds or 0) <= LONGEST_EMULATED_SECONDS:
+        if target.emulated and measured.kernel_seconds <= LONGEST_EMULATED_SECONDS:
             runner = choose_runner(toolchain, target, RunnerOptions("emulator"))
             emulated = self._emulate(prepared, runner)
         kernels = {kernel.symbol: kernel for kernel in emulated.kernels}
@@ -146,7 +146,7 @@ class _Profiler:
         return replace(
             emulated,
             kernels=list(kernels.values()),
-            measured_seconds=measured.seconds,
+            measured_seconds=measured.between_events or measured.kernel_seconds or None,
             gpu_use=measured.gpu_use,
         )
 

@@ -35,9 +35,13 @@ class MeasuredKernel:
 
 @dataclass(frozen=True)
 class Measured:
-    seconds: float | None
+    between_events: float | None
     gpu_use: float | None
     kernels: list[MeasuredKernel]
+
+    @property
+    def kernel_seconds(self) -> float:
+        return sum(kernel.measurement.seconds for kernel in self.kernels)
 
 
 def measure(
@@ -65,8 +69,7 @@ def measure(
     if is_call:
         dispatches = dispatches[len(dispatches) // (repeats + 1) :]
     kernels = _by_kernel(dispatches, max(repeats, 1), sums)
-    in_kernels = sum(kernel.measurement.seconds for kernel in kernels) or None
-    return Measured(by_events or in_kernels, rocprof.busy_share(dispatches), kernels)
+    return Measured(by_events, rocprof.busy_share(dispatches), kernels)
 
 
 def _by_kernel(
