@@ -56,7 +56,7 @@ def encode(instruction: Instruction, *, polls: bool) -> tuple[str, bytes, bytes]
         UNUSED_BITS.index(modifiers.get("dst_unused", "UNUSED_PAD")),
         _output_scale(modifiers),
         _op_sel(syntax),
-        _bits(modifiers.get("op_sel_hi", "[1,1,1]" if name.startswith("v_pk_") else "")),
+        _bits(modifiers.get("op_sel_hi", "[1,1,1]" if name.startswith(("v_pk_", "v_dot")) else "")),
         _bits(modifiers.get("neg_lo", modifiers.get("neg", ""))),
         _bits(modifiers.get("neg_hi", "")),
         *(_number(modifiers, key) for key in ("cbsz", "abid", "blgp")),

@@ -13,7 +13,7 @@ CORE = Path(__file__).with_name("core")
 EXPORTS = CORE / "api/exports.txt"
 FLAGS = (
     *("-std=c++20", "-fPIC", "-fno-strict-aliasing", "-fno-unroll-loops"),
-    *("-ffp-contract=off", "-fno-math-errno", "-fwrapv", "-D__HIP_PLATFORM_AMD__"),
+    *("-ffp-contract=off", "-fno-math-errno", "-fwrapv", "-w", "-D__HIP_PLATFORM_AMD__"),
 )
 VECTOR_FEATURES = ("avx2", "fma", "f16c", "bmi2")
 LINK_FLAGS = ("-shared", "-fuse-ld=lld", "-pthread", "-static-libstdc++", "-static-libgcc")

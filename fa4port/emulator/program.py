@@ -32,7 +32,8 @@ def build_program(code: CodeObject) -> bytes:
         key = (instruction.words, instruction.address in polling)
         if key not in form_numbers:
             form_numbers[key] = len(forms)
-            forms.append(encode(instruction, polls=key[1]))
+            name, fields, lane_map = encode(instruction, polls=key[1])
+            forms.append((f"{name}\0", fields, lane_map))
         places += [instruction.address, form_numbers[key]]
     symbols = [(name, *symbol) for name, symbol in code.symbols.items()]
     return _serialize(
