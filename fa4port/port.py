@@ -58,6 +58,12 @@ class Port:
         return (json.dumps(record, indent=2, sort_keys=True) + "\n").encode()
 
 
+def cuda_source(path: Path) -> Path:
+    """Where the CUDA text of `path` is: `migrate --inplace` moves it to a backup."""
+    backup = path.with_name(path.name + BACKUP_SUFFIX)
+    return backup if backup.is_file() else path
+
+
 def read_port(out: Path) -> Port | None:
     """The port in `out`, or None if `migrate` has not written there."""
     path = out / RECORD_NAME

@@ -1,6 +1,7 @@
 """Run other programs so that none outlives a timeout, an interrupt or fa4port itself."""
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,18 +44,17 @@ def run(
     Without `capture` it shares our standard streams.
     """
     output = subprocess.PIPE if capture else None
-    try:
-        process = subprocess.Popen(
-            [str(word) for word in command],
-            cwd=cwd,
-            env={**os.environ, **(env or {})},
-            stdin=subprocess.DEVNULL if capture else None,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise Missing(f"cannot start {command[0]}: {error.strerror}") from error
+    if shutil.which(command[0]) is None:
+        raise Missing(f"cannot start {command[0]}: there is no such program")
+    process = subprocess.Popen(
+        [*_die_with_us(), *map(str, command)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        stdin=subprocess.DEVNULL if capture else None,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    )
     timed_out = False
     with process:
         _running.add(process)
@@ -102,6 +103,15 @@ def in_parallel(
     finally:
         pool.shutdown(cancel_futures=True)
         _cancelled.clear()
+
+
+@cache
+def _die_with_us() -> list[str]:
+    """A prefix that has the kernel kill the child if we die with no chance to, where one exists."""
+    setpriv = shutil.which("setpriv")
+    prefix = [setpriv, "--pdeathsig", "KILL", "--"] if setpriv else []
+    works = prefix and not subprocess.run([*prefix, "true"], capture_output=True).returncode
+    return prefix if works else []
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -8,13 +8,13 @@ from fa4port.errors import BadInput, Missing
 from fa4port.files import file_digest
 from fa4port.manifest import GOLDENS_FOLDER, MANIFEST_NAME
 from fa4port.manifest.cases import Case
-from fa4port.port import Port, require_port
+from fa4port.port import Port, cuda_source, require_port
 from fa4port.progress import working
 from fa4port.runners.base import Runner
 from fa4port.runners.choice import EmulatorRunner, RunnerOptions, choose_runner
 from fa4port.verify.build import PortBuilder
 from fa4port.verify.compare import Tolerance
-from fa4port.verify.goldens import BACKUP_SUFFIX, Golden, read_golden
+from fa4port.verify.goldens import Golden, read_golden
 from fa4port.verify.project import Project, open_project
 from fa4port.verify.results import CaseResult, Status, compare_outputs, for_each_case
 from fa4port.verify.running import prepare, run_case
@@ -111,10 +111,9 @@ def _check_case(
 
 def _source_newer_than_port(root: Path, port: Port, golden: Golden) -> str | None:
     for file in port.files.values():
-        if file.source in golden.sources and file.source_digest:
-            copies = [root / str(file.source), root / f"{file.source}{BACKUP_SUFFIX}"]
-            if file.source_digest not in [file_digest(path) for path in copies if path.is_file()]:
-                return file.source
+        is_used = file.source in golden.sources
+        if is_used and file.source_digest != file_digest(cuda_source(root / str(file.source))):
+            return file.source
     return None
 
 

@@ -16,12 +16,12 @@ import numpy as np
 
 from fa4port.errors import BadInput, Missing
 from fa4port.files import digest, replacing
+from fa4port.port import cuda_source
 from fa4port.runners.calls import Array
 from fa4port.verify.running import Outputs
 from fa4port.verify.tensors import numpy_dtype
 
 GOLDEN_VERSION = 1
-BACKUP_SUFFIX = ".prehip"
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Golden:
     def staleness(self, root: Path, inputs: str) -> str | None:
         """What has changed since it was recorded, if anything."""
         for name, recorded in self.sources.items():
-            # `migrate --inplace` leaves the CUDA text in a backup.
-            copies = [root / name, root / f"{name}{BACKUP_SUFFIX}"]
-            digests = [source_digest(path) for path in copies if path.is_file()]
-            if recorded not in digests:
-                return f"{name} {'has changed' if digests else 'is gone'}"
+            source = cuda_source(root / name)
+            if not source.is_file():
+                return f"{name} is gone"
+            if source_digest(source) != recorded:
+                return f"{name} has changed"
         return None if inputs == self.inputs else "the case's inputs or build flags have changed"
 
 
