@@ -5,7 +5,7 @@ types that entry points take from elsewhere.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,12 @@ PARSE_FLAGS = (
     *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-nostdinc"),
     *("--target=x86_64-linux-gnu", "-std=c++20", "-ferror-limit=0", "-w"),
 )
-TRANSPARENT_SCOPES = (CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.ENUM_DECL)
+SCOPES = (
+    CursorKind.NAMESPACE,
+    CursorKind.LINKAGE_SPEC,
+    CursorKind.UNEXPOSED_DECL,
+    CursorKind.ENUM_DECL,
+)
 FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 POINTERS = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.INCOMPLETEARRAY)
 SIGNED = {"CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG"}
@@ -95,15 +100,18 @@ class Declarations:
     enumerators: dict[str, int] = field(default_factory=dict)
 
 
-def read_declarations(source: Path, flags: Sequence[str] = ()) -> Declarations:
-    """Parse `source`. `flags` are -I and -D options."""
+def read_declarations(
+    source: Path, flags: Sequence[str] = (), texts: Mapping[Path, bytes] | None = None
+) -> Declarations:
+    """Parse `source`. `flags` are -I and -D options, and `texts` stand in for files on disk."""
     unit = Index.create().parse(
         str(source),
         [*PARSE_FLAGS, "-include", str(PRELUDE), *flags],
+        unsaved_files=[(str(path), text) for path, text in (texts or {}).items()],
         options=KEEP_GOING_PAST_MISSING_HEADERS,
     )
     found = Declarations()
-    for scope, cursor in _walk(unit.cursor, ""):
+    for cursor in _walk(unit.cursor):
         if cursor.kind == CursorKind.ENUM_CONSTANT_DECL:
             for name in (cursor.spelling, f"{cursor.semantic_parent.spelling}::{cursor.spelling}"):
                 found.enumerators[name] = cursor.enum_value
@@ -111,7 +119,7 @@ def read_declarations(source: Path, flags: Sequence[str] = ()) -> Declarations:
             marks = _marks(cursor)
             found.definitions.append(_definition(cursor, is_kernel="kernel" in marks))
             if _is_entry_point(cursor, marks):
-                name = scope + cursor.spelling
+                name = _qualified_name(cursor)
                 found.functions[name] = _signature(name, cursor)
     return found
 
@@ -124,13 +132,19 @@ def _children(parent: Cursor) -> Iterator[Cursor]:
                 yield cursor
 
 
-def _walk(parent: Cursor, scope: str) -> Iterator[tuple[str, Cursor]]:
+def _walk(parent: Cursor) -> Iterator[Cursor]:
     for cursor in _children(parent):
-        yield scope, cursor
+        yield cursor
+        if cursor.kind in SCOPES:
+            yield from _walk(cursor)
+
+
+def _qualified_name(cursor: Cursor) -> str:
+    names = [cursor.spelling]
+    while cursor := cursor.semantic_parent:
         if cursor.kind == CursorKind.NAMESPACE:
-            yield from _walk(cursor, f"{scope}{cursor.spelling}::")
-        elif cursor.kind in TRANSPARENT_SCOPES:
-            yield from _walk(cursor, scope)
+            names.append(cursor.spelling)
+    return "::".join(reversed(names))
 
 
 def _marks(function: Cursor) -> set[str]:

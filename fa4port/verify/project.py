@@ -13,7 +13,7 @@ from fa4port.manifest import GOLDENS_FOLDER, MANIFEST_NAME
 from fa4port.manifest.cases import CallCase, Case, ProgramCase
 from fa4port.manifest.model import Manifest
 from fa4port.manifest.reading import did_you_mean, find_manifest
-from fa4port.port import RECORD_NAME
+from fa4port.port import BACKUP_SUFFIX, RECORD_NAME
 from fa4port.signatures import Declarations, Signature, read_declarations
 
 UNIT_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
@@ -77,8 +77,14 @@ class Project:
     def declarations(self, unit: str) -> Declarations:
         if unit not in self._parsed:
             extra = [flag for flag in self.manifest.nvcc_flags if re.match(r"-[IDU].", flag)]
-            flags = [f"-working-directory={self.root.absolute()}", *self.preprocessor_flags, *extra]
-            self._parsed[unit] = read_declarations((self.root / unit).absolute(), flags)
+            root = self.root.absolute()
+            originals = {
+                root / name.removesuffix(BACKUP_SUFFIX): (root / name).read_bytes()
+                for name in self.files
+                if name.endswith(BACKUP_SUFFIX)
+            }
+            flags = [f"-working-directory={root}", *self.preprocessor_flags, *extra]
+            self._parsed[unit] = read_declarations(root / unit, flags, originals)
         return self._parsed[unit]
 
     def entry_point(self, case: CallCase) -> EntryPoint:
