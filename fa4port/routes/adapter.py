@@ -93,5 +93,6 @@ def _strides(roles: Roles) -> Iterator[tuple[str, str]]:
 
 def _layout(layout: str | Strides, batch: str, tokens: str, heads: str, width: str) -> str:
     if isinstance(layout, Strides):
-        return f"{{int64_t({layout.batch}), int64_t({layout.token}), int64_t({layout.head})}}"
+        strides = (f"int64_t({stride})" for stride in (layout.batch, layout.token, layout.head))
+        return "{\n        " + ",\n        ".join(strides) + "}"
     return f"fa4port::attention::{layout}(\n        {batch}, {tokens},\n        {heads}, {width})"

@@ -158,7 +158,8 @@ def _finding(choice: _Choice) -> Finding:
         return Finding(choice.code, span, choice.message, fidelity)
     header = posixpath.relpath(choice.kernels.header, posixpath.dirname(file.path) or ".")
     # Ahead of the file's own macros, which could clash with the kernels' names.
-    include = file.insert_before(0, f'#include "{header}"\n')
+    note = f"// fa4port: {point.entry.entry} now calls these kernels in place of its own."
+    include = file.insert_before(0, f'{note}\n#include "{header}"\n')
     adapter = render_adapter(point.entry, choice.kernels)
     start = replace_lines(file, point.replaced.start, point.replaced.stop, "").start
     body = Edit(start, file.starts[point.replaced.stop], f"{adapter}\n")

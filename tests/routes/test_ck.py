@@ -1,6 +1,7 @@
 """The CK route: real Composable Kernel where it serves, and the native kernels elsewhere."""
 
 import attention_reference as reference
+import numpy as np
 import pytest
 from routes.harness import inputs
 
@@ -30,6 +31,14 @@ def test_matches_float64(library, dim, queries, keys, options, kernel):
     result = library(q, k, v, **options)
     result.assert_matches(*reference.attention(q, k, v, **options))
     assert result.ran(kernel)
+
+
+def test_other_conventions(library):
+    q, k, v = inputs("bf16", 128, 70, 90, batch=2)
+    result = library(q, k, v, causal=True, mask_top_left=True, lse_base2=True)
+    out, lse = reference.attention(q, k[:, :70], v[:, :70], causal=True)
+    result.assert_matches(out, lse / np.log(2))
+    assert result.ran("ck_tile")
 
 
 def test_lse_is_optional(library):

@@ -108,6 +108,21 @@ inline Status launch_status(hipError_t error) {
   return error == hipSuccess ? FA4PORT_OK : FA4PORT_LAUNCH_FAILED;
 }
 
+// Calls launch(scratch). The memory is ordered on the stream, so nothing waits.
+template <typename Launch>
+Status with_scratch(int64_t floats, hipStream_t stream, Launch launch) {
+  void* scratch = nullptr;
+  const Status allocated = launch_status(hipMallocAsync(&scratch, floats * sizeof(float), stream));
+  if (allocated != FA4PORT_OK) return allocated;
+  const Status launched = launch(static_cast<float*>(scratch));
+  const Status freed = launch_status(hipFreeAsync(scratch, stream));
+  return launched != FA4PORT_OK ? launched : freed;
+}
+
+inline Status wait_for(Status launched, hipStream_t stream) {
+  return launched != FA4PORT_OK ? launched : launch_status(hipStreamSynchronize(stream));
+}
+
 // For an entry point that cannot return a failure: leaving the output unwritten would hide it.
 inline void stop_on_failure(Status status, const char* entry) {
   if (status == FA4PORT_OK) return;

@@ -65,13 +65,11 @@ inline bool is_small(const Strides& strides, int64_t tokens) {
 inline bool serves(const Problem& p) {
   const bool has_extras = p.cu_seqlens_q || p.cu_seqlens_k || p.seqlens_k || p.q_descale ||
                           p.k_descale || p.v_descale || p.softcap != 0;
-  const bool has_plain_lse = !p.lse || (p.lse_strides.token == 1 && !p.lse_base2);
   const bool has_plain_types = p.dtype == p.kv_dtype && p.dtype == p.out_dtype;
   const bool fits = is_small(p.q_strides, p.seqlen_q) && is_small(p.out_strides, p.seqlen_q) &&
                     is_small(p.k_strides, p.seqlen_k) && is_small(p.v_strides, p.seqlen_k) &&
                     is_small(p.lse_strides, p.seqlen_q);
-  return !has_extras && has_plain_lse && has_plain_types && fits && p.seqlen_k > 0 &&
-         p.softmax_scale > 0;
+  return !has_extras && has_plain_types && fits && p.seqlen_k > 0 && p.softmax_scale > 0;
 }
 
 // Fields are set by name, as the order of MakeKargs's parameters changes between CK's releases.
@@ -109,24 +107,42 @@ Arguments arguments_for(const Problem& p) {
   return a;
 }
 
+template <int kThreads>
+__global__ __launch_bounds__(kThreads) void convert_lse_kernel(const Problem p,
+                                                               const float* dense) {
+  const int64_t token = blockIdx.x * kThreads + threadIdx.x;
+  if (token >= p.seqlen_q) return;
+  const float lse = dense[(blockIdx.z * p.heads_q + blockIdx.y) * p.seqlen_q + token];
+  const Strides& to = p.lse_strides;
+  p.lse[blockIdx.z * to.batch + blockIdx.y * to.head + token * to.token] =
+      p.lse_base2 ? lse * ck_tile::log2e_v<float> : lse;
+}
+
 template <typename Variant>
-Status forward(Problem p, hipStream_t stream) {
+Status launch(const Problem& p, hipStream_t stream) {
   using Kernel = typename Instance<typename Variant::Element, Variant::kHeadDim>::Kernel;
-  // Scratch for an unwanted LSE is cheaper than a second instance of the kernel.
-  void* scratch = nullptr;
-  if (!p.lse) {
-    const size_t bytes = p.batch * p.heads_q * p.seqlen_q * sizeof(float);
-    if (hipMallocAsync(&scratch, bytes, stream) != hipSuccess) return FA4PORT_LAUNCH_FAILED;
-    p.lse = static_cast<float*>(scratch);
-    p.lse_strides = bhsd(p.batch, p.seqlen_q, p.heads_q, 1);
-  }
   const dim3 grid = Kernel::GridSize(p.batch, p.heads_q, p.seqlen_q, p.head_dim);
-  const auto launch = ck_tile::make_kernel<Kernel::kBlockPerCu>(
+  const auto start = ck_tile::make_kernel<Kernel::kBlockPerCu>(
       Kernel{}, grid, Kernel::BlockSize(), 0, arguments_for<typename Kernel::Kargs>(p));
-  launch(ck_tile::stream_config{stream});
-  const hipError_t launched = hipGetLastError();
-  const hipError_t freed = scratch ? hipFreeAsync(scratch, stream) : hipSuccess;
-  return launch_status(launched ? launched : freed);
+  start(ck_tile::stream_config{stream});
+  return launch_status(hipGetLastError());
+}
+
+// The instance always writes a natural logarithm for adjacent tokens. Any other LSE, or none,
+// goes through scratch memory, which is cheaper than compiling more instances.
+template <typename Variant>
+Status forward(const Problem& p, hipStream_t stream) {
+  if (p.lse && p.lse_strides.token == 1 && !p.lse_base2) return launch<Variant>(p, stream);
+  return with_scratch(p.batch * p.heads_q * p.seqlen_q, stream, [&](float* scratch) {
+    Problem plain = p;
+    plain.lse = scratch;
+    plain.lse_strides = bhsd(p.batch, p.seqlen_q, p.heads_q, 1);
+    const Status status = launch<Variant>(plain, stream);
+    if (status != FA4PORT_OK || !p.lse) return status;
+    const dim3 grid(ceil_div(p.seqlen_q, kLanes), p.heads_q, p.batch);
+    convert_lse_kernel<kLanes><<<grid, kLanes, 0, stream>>>(p, scratch);
+    return launch_status(hipGetLastError());
+  });
 }
 
 }  // namespace fa4port::attention::ck

@@ -202,25 +202,22 @@ Status decode(const Problem& p, hipStream_t stream) {
   const int64_t row_tiles = ceil_div(rows, kWaveRows);
   if (row_tiles > kMaxGridSize) return FA4PORT_BAD_SHAPE;
 
-  Partials partials = {nullptr, nullptr, int(choose_splits(p, row_tiles)), int(rows)};
-  if (partials.splits > 1) {
-    const size_t count = p.batch * p.heads_kv * partials.splits * rows;
-    void* scratch = nullptr;
-    const size_t bytes = count * (p.head_dim + 1) * sizeof(float);
-    if (hipMallocAsync(&scratch, bytes, stream) != hipSuccess) return FA4PORT_LAUNCH_FAILED;
-    partials.outputs = static_cast<float*>(scratch);
-    partials.lses = partials.outputs + count * p.head_dim;
-  }
-  const dim3 grid(p.heads_kv * partials.splits, row_tiles, p.batch);
-  decode_kernel<Variant><<<grid, kThreads, 0, stream>>>(with_plain_windows(p), partials);
-  const hipError_t launched = hipGetLastError();
-  if (partials.splits == 1) return launch_status(launched);
-
-  const dim3 items(ceil_div(rows * p.head_dim / kChunk, kLanes), p.heads_kv, p.batch);
-  combine_kernel<kLanes><<<items, kLanes, 0, stream>>>(p, partials);
-  const hipError_t combined = hipGetLastError();
-  const hipError_t freed = hipFreeAsync(partials.outputs, stream);
-  return launch_status(launched ? launched : combined ? combined : freed);
+  const int splits = choose_splits(p, row_tiles);
+  const auto launch = [&](float* outputs, float* lses) {
+    const Partials partials = {outputs, lses, splits, int(rows)};
+    const dim3 grid(p.heads_kv * splits, row_tiles, p.batch);
+    decode_kernel<Variant><<<grid, kThreads, 0, stream>>>(with_plain_windows(p), partials);
+    const Status status = launch_status(hipGetLastError());
+    if (status != FA4PORT_OK || splits == 1) return status;
+    const dim3 items(ceil_div(rows * p.head_dim / kChunk, kLanes), p.heads_kv, p.batch);
+    combine_kernel<kLanes><<<items, kLanes, 0, stream>>>(p, partials);
+    return launch_status(hipGetLastError());
+  };
+  if (splits == 1) return launch(nullptr, nullptr);
+  const int64_t count = p.batch * p.heads_kv * splits * rows;
+  return with_scratch(count * (p.head_dim + 1), stream, [&](float* scratch) {
+    return launch(scratch, scratch + count * p.head_dim);
+  });
 }
 
 }  // namespace fa4port::attention
