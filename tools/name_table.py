@@ -29,7 +29,7 @@ NOT_PUBLIC_OR_IN_HIP = re.compile(
 )
 # HIP has these libraries, but their headers are not in the toolchain to check names against.
 UNCHECKED = re.compile(r"hip(fft|sparse|solver)|HIP(FFT|SPARSE|SOLVER)")
-UNPORTED = re.compile(r"cudnn|cutensor|nvrtc", re.IGNORECASE)
+UNPORTED = re.compile(r"cudnn|cutensor|nvrtc|CUDNN|CUTENSOR|NVRTC")
 
 
 def code_of(paths: Iterable[Path]) -> str:

@@ -29,7 +29,7 @@ def _launch_brackets(analysis: Analysis) -> Iterator[Finding]:
         if file.is_name(launch.opening.start):
             continue
         for tokens in (launch.opening, launch.closing):
-            joined = "".join(file.words[tokens.start : tokens.stop])
+            joined = "".join(file.words_of(tokens))
             # Any further > closes template arguments, and must stay apart.
             wanted = f"{joined[:-3]} {joined[-3:]}".lstrip()
             if file.spelling(tokens[0], tokens[-1]) != wanted:

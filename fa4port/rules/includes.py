@@ -56,7 +56,8 @@ def operand_span(file: SourceFile, include: Include) -> Span:
 def _local(
     file: SourceFile, include: Include, output: str, target: str, include_dirs: Sequence[str]
 ) -> Finding | None:
-    folders = [posixpath.dirname(output)] * include.is_quoted + list(include_dirs)
+    folders = [posixpath.dirname(output)] * include.is_quoted
+    folders += [] if ".." in include.name else include_dirs
     if any(posixpath.normpath(posixpath.join(at, include.name)) == target for at in folders):
         return None
     span = operand_span(file, include)

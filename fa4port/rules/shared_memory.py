@@ -8,9 +8,9 @@ from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.calls import split_expressions
 from fa4port.syntax.declarations import statement_start
 from fa4port.syntax.outline import Function
+from fa4port.syntax.sizes import size_words
 from fa4port.syntax.source import SourceFile
 from fa4port.syntax.statements import statement_at
-from fa4port.syntax.values import size_words
 from fa4port.targets import Target
 
 _OPT_IN = (
@@ -114,5 +114,5 @@ class _Declared:
 
 
 def _first_name(file: SourceFile, declaration: range) -> str:
-    words = [*file.words[declaration.start : declaration.stop], "["]
+    words = [*file.words_of(declaration), "["]
     return words[words.index("[") - 1]

@@ -103,7 +103,7 @@ def _open_body_with(function: Function, markers: list[str]) -> tuple[Edit, ...]:
 
 
 def _wrap(file: SourceFile, tokens: range, function: str) -> tuple[Edit, ...]:
-    if function.rpartition("::")[2] in file.words[tokens.start : tokens.stop]:
+    if function.rpartition("::")[2] in file.words_of(tokens):
         return ()
     is_braced = file.words[tokens.start] == "{"
     opening, closing = ("(dim3", ")") if is_braced else ("(", ")")

@@ -75,7 +75,7 @@ class WaitFinder:
                 yield Wait(file.span(at), "__syncthreads in a branch that only some warps take")
 
     def _expanded(self, file: SourceFile, tokens: range) -> set[str]:
-        return self.analysis.graph.expanded(file.words[tokens.start : tokens.stop], file.path)
+        return self.analysis.graph.expanded(file.words_of(tokens), file.path)
 
     # Barriers in branches
 
@@ -122,7 +122,7 @@ class WaitFinder:
 
     def _is_spin(self, file: SourceFile, at: int) -> bool:
         condition, body = loop_parts(file, at)
-        words = file.words[condition.start : condition.stop]
+        words = file.words_of(condition)
         if words not in _FOREVER and file.words[at] == "for":
             return False
         tests = [condition]

@@ -208,13 +208,15 @@ class Modes:
 
     def launched_by(self, launch: Launch) -> list[Function]:
         """The kernels that the launch names; none if it goes through a pointer or a parameter."""
-        if launch.kernel is None:
-            return []
-        meaning = self.analysis.declarations.meaning(launch.file, launch.kernel)
-        if meaning and meaning.reach in (Reach.TOKENS, Reach.MACRO):
+        if launch.kernel is None or self._is_hidden(launch.file, launch.kernel):
             return []
         named = self.graph.named(launch.file.words[launch.kernel], launch.file.path)
         return list(filter(self.graph.is_kernel, named))
+
+    def _is_hidden(self, file: SourceFile, at: int) -> bool:
+        """Whether the name means a local variable, a parameter or a macro."""
+        meaning = self.analysis.declarations.meaning(file, at)
+        return meaning is not None and meaning.reach in (Reach.TOKENS, Reach.MACRO)
 
     @cached_property
     def escaping(self) -> list[Function]:
@@ -224,7 +226,7 @@ class Modes:
         for path, file in self.analysis.project.files.items():
             for name in {kernel.name for kernel in self.kernels}.intersection(file.places):
                 uses = (at for at in self.graph.uses_in(name, path) if (file, at) not in direct)
-                if not all(_is_query(file, at) for at in uses):
+                if not all(_is_query(file, at) or self._is_hidden(file, at) for at in uses):
                     escaping.update(self.graph.named(name, path))
         return [kernel for kernel in self.kernels if kernel in escaping]
 

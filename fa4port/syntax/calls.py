@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fa4port.syntax.graphs import closure
 from fa4port.syntax.macros import Macro
-from fa4port.syntax.outline import Function, skip_angles
+from fa4port.syntax.outline import CLASS_KEYS, Function, skip_angles
 from fa4port.syntax.preprocessor import Preprocessed
 from fa4port.syntax.source import SourceFile
 
@@ -55,7 +55,7 @@ class CallGraph:
     def _words_in(self, file: SourceFile, tokens: range) -> set[str]:
         words: set[str] = set()
         for part in self.preprocessed.compiled(file, tokens):
-            words.update(file.words[part.start : part.stop])
+            words.update(file.words_of(part))
         return self.expanded(words, file.path)
 
     @cached_property
@@ -74,7 +74,8 @@ class CallGraph:
         for start, stop in zip(starts, stops, strict=True):
             for at in file.code(start, stop):
                 is_used = file.words[at] not in self._by_name or not is_prototype(file, at)
-                if is_used and self.preprocessed.is_compiled(file, at):
+                is_class_head = file.word(at - 1) in CLASS_KEYS and file.word(at + 1) in ("{", ":")
+                if is_used and not is_class_head and self.preprocessed.is_compiled(file, at):
                     yield at
 
     # Functions
@@ -116,7 +117,7 @@ class CallGraph:
     def _callees(self, function: Function) -> list[Function]:
         file, body = function.file, function.body
         # Every function spells its own name once; only a second time is a call to an overload.
-        names_itself = function.name in file.words[body.start : body.stop]
+        names_itself = function.name in file.words_of(body)
         words = self.words[function] - (set() if names_itself else {function.name})
         return self.named_by(words - {"operator"}, file.path)
 

@@ -4,9 +4,17 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from fa4port.syntax import word_set
-from fa4port.syntax.outline import ATTRIBUTES, CLASS_KEYS, Outline, Scope, before_angles
+from fa4port.syntax.outline import (
+    ATTRIBUTES,
+    CLASS_KEYS,
+    Outline,
+    Scope,
+    before_angles,
+    skip_angles,
+)
 from fa4port.syntax.preprocessor import Preprocessed
 from fa4port.syntax.source import CLOSERS, OPENERS, SourceFile
+from fa4port.syntax.statements import statement_at
 
 TYPE_WORDS = word_set("void bool char short int long float double signed unsigned auto wchar_t")
 QUALIFIERS = word_set(
@@ -132,6 +140,9 @@ def _declaration(outline: Outline, at: int) -> Declaration | None:
         return Declaration(file, at, Reach.TOKENS, range(at, stop))
     if macro or (opener is not None and file.words[opener] == "("):
         return Declaration(file, at, Reach.TOKENS, range(at, macro.body.stop if macro else at + 1))
+    first = statement_start(file, at)
+    if file.words[first] == "template" and at < (skip_angles(file, first + 1) or 0):
+        return Declaration(file, at, Reach.TOKENS, range(at, statement_at(file, first).stop))
     for scope in outline.scopes_at(at):
         is_open_enum = scope.kind == "enum" and not _is_enum_class(file, scope.body.start)
         if scope.name and not is_open_enum:

@@ -3,8 +3,6 @@
 import ctypes
 import re
 from enum import IntEnum
-from functools import cache
-from typing import Any
 
 _NAME = "source.cpp"
 # With the text inside these, libclang has nothing to parse; the raw lexer ignores them.
@@ -23,13 +21,6 @@ class Kind(IntEnum):
     COMMENT = 4
 
 
-@cache
-def _index() -> Any:
-    from clang import cindex
-
-    return cindex.Index.create()
-
-
 def lex(text: str) -> tuple[list[int], list[int], list[int]]:
     """The kind, start and length of each token of `text`, comments included, in characters."""
     from clang import cindex
@@ -39,7 +30,7 @@ def lex(text: str) -> tuple[list[int], list[int], list[int]]:
     # One byte for each character makes libclang's byte offsets the offsets in `text`.
     data = _SKIP + _NOT_ASCII.sub("_", text).encode("ascii")
     arguments = ["-x", "c++", "-std=gnu++17", "-nostdinc", "-w"]
-    unit = _index().parse(_NAME, arguments, [(_NAME, data)], _SINGLE_FILE_PARSE)
+    unit = cindex.Index.create().parse(_NAME, arguments, [(_NAME, data)], _SINGLE_FILE_PARSE)
     extent = unit.get_extent(_NAME, (len(_SKIP), len(data)))
     tokens = ctypes.POINTER(cindex.Token)()
     count = ctypes.c_uint()

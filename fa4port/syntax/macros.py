@@ -20,7 +20,7 @@ class Macro:
 
     @property
     def words(self) -> list[str]:
-        return self.file.words[self.body.start : self.body.stop]
+        return self.file.words_of(self.body)
 
     @property
     def is_variadic(self) -> bool:

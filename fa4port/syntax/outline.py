@@ -33,6 +33,7 @@ class Scope:
 
     kind: str
     name: str
+    first: int
     body: range
     is_template: bool
     parent: "Scope | None"
@@ -161,7 +162,7 @@ class Outline:
         is_template = "template" in words or (scope is not None and scope.is_template)
         if "namespace" in words or words[-2:-1] == ["extern"]:
             name = words[-1] if self.file.is_name(head[-1]) else ""
-            self._enter(Scope("namespace", name, body, False, scope))
+            self._enter(Scope("namespace", name, head[0], body, False, scope))
             return True
         if "=" in words and "operator" not in words:
             return False
@@ -169,7 +170,7 @@ class Outline:
         keys = [word for word in words if word in CLASS_KEYS]
         if keys and (parameters is None or words[-1] not in ("(", "const", "noexcept")):
             kind = "enum" if keys[0] == "enum" else "class"
-            self._enter(Scope(kind, self._class_name(head), body, is_template, scope))
+            self._enter(Scope(kind, self._class_name(head), head[0], body, is_template, scope))
             return True
         if parameters is None or (":" in words and words[-1] not in ("(", "{", "...")):
             return not head

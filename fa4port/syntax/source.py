@@ -58,6 +58,8 @@ class SourceFile:
         self.ends = list(compress(ends, is_code))
         self.words = [text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
         self._join_continued_words()
+        self.partners = self._pair_brackets()
+        """For each (, [ and { the token that closes it, and the other way round."""
 
     @classmethod
     def from_bytes(cls, path: str, data: bytes) -> "SourceFile":
@@ -76,6 +78,9 @@ class SourceFile:
     def word(self, at: int) -> str:
         """The token's spelling, or "" outside the file."""
         return self.words[at] if 0 <= at < len(self.words) else ""
+
+    def words_of(self, tokens: range) -> list[str]:
+        return self.words[tokens.start : tokens.stop]
 
     def is_name(self, at: int) -> bool:
         """True for an identifier that is not a C++ keyword."""
@@ -174,12 +179,10 @@ class SourceFile:
 
     # Brackets
 
-    @cached_property
-    def partners(self) -> dict[int, int]:
-        """For each (, [ and { the token that closes it, and the other way round.
+    def _pair_brackets(self) -> dict[int, int]:
+        """Each branch of an #if starts with the brackets that were open before it.
 
-        Each branch of an #if starts with the brackets that were open before it. Where branches
-        leave brackets open, one later token closes all of them.
+        Where branches leave brackets open, one later token closes all of them.
         """
         partners: dict[int, int] = {}
         open_now: _Open = []

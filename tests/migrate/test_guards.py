@@ -1,0 +1,146 @@
+import pytest
+
+WGMMA = 'asm volatile("wgmma.fence.sync.aligned;");'
+
+
+def kernel(body):
+    return f"__global__ void k(int* p) {{\n{body}\n}}\nvoid run() {{ k<<<1, 1>>>(0); }}\n"
+
+
+def test_a_portable_branch_is_the_one_that_the_nvidia_gpu_took(port):
+    ported = port(kernel("#if __CUDA_ARCH__ >= 900\n*p = 9;\n#else\n*p = 8;\n#endif"))
+    assert "#if FA4PORT_CUDA_ARCH >= 900" in ported.text()
+    assert "#define FA4PORT_CUDA_ARCH 900" in ported.text("fa4port/versions.h")
+
+
+def test_the_arch_flag_chooses_the_gpu(port):
+    source = kernel(f"*p = 1;\n#if __CUDA_ARCH__ >= 900\n{WGMMA}\n#endif")
+    assert port(source).blockers == ["ptx-wgmma"]
+    ported = port(source, nvcc_flags=("-gencode arch=compute_80,code=sm_80",))
+    assert ported.blockers == []
+    assert "#define FA4PORT_CUDA_ARCH 800" in ported.text("fa4port/versions.h")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        kernel(f"#if __CUDA_ARCH__ >= 900\n{WGMMA}\n#else\n*p = 8;\n#endif"),
+        f"__device__ void fast() {{ {WGMMA} }}\n"
+        + kernel("#if __CUDA_ARCH__ >= 900\nfast();\n#elif __CUDA_ARCH__ >= 800\n*p = 8;\n#endif"),
+        "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900\n#define HOPPER\n#endif\n"
+        + kernel(f"#ifdef HOPPER\n{WGMMA}\n#else\n*p = 8;\n#endif"),
+    ],
+)
+def test_an_unportable_branch_gives_way_to_an_older_one(port, source):
+    other = "#if __CUDA_ARCH__ >= 900\nconstexpr int tier = 9;\n#endif\n"
+    ported = port(source + other)
+    assert ported.blockers == []
+    assert "FA4PORT_CUDA_ARCH_AS(890) >= 900" in ported.text()
+    assert "#if FA4PORT_CUDA_ARCH >= 900\nconstexpr" in ported.text()
+
+
+@pytest.mark.parametrize(
+    "fallback", ["", "#else\n__trap();\n", "#else\nassert(false);\n", '#else\nprintf("no");\n']
+)
+def test_a_branch_that_does_no_work_is_no_fallback(port, fallback):
+    source = kernel(f"#if __CUDA_ARCH__ >= 900\n{WGMMA}\n{fallback}#endif")
+    assert port(source).blockers == ["ptx-wgmma"]
+
+
+def test_a_kernel_that_its_guard_empties_is_reported(port):
+    source = kernel("#if __CUDA_ARCH__ >= 1000\n*p = 1;\n#endif")
+    assert port(source).blockers == ["arch-empty-kernel"]
+
+
+def test_an_amd_branch_with_64_lanes_is_reported(port):
+    source = (
+        "#ifdef __HIP_PLATFORM_AMD__\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif"
+    )
+    assert port(f"{source}\nint lanes = WARP_SIZE;").blockers == ["amd-branch"]
+
+
+CHOICE = (
+    f"template <int Arch> __device__ void step() {{ if constexpr (Arch >= 90) {{ {WGMMA} }} }}\n"
+    "template <int Arch> __global__ void k() { step<Arch>(); }\n"
+)
+SPECIALISED = (
+    "template <int> struct Op { static __device__ void run() {} };\n"
+    f"template <> struct Op<90> {{ static __device__ void run() {{ {WGMMA} }} }};\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("unused", "use"),
+    [
+        (f"#ifdef FAST\n__global__ void k() {{ {WGMMA} }}\n#endif\n", "#define FAST\n{}"),
+        (f"#if N > 1 && defined N\n__global__ void k() {{ {WGMMA} }}\n#endif\n", "#define N 2\n{}"),
+        (f"#define FENCE() {WGMMA}\n", "{}__global__ void k() {{ FENCE() }}"),
+        (f"__device__ void f() {{ {WGMMA} }}\n", "{}__global__ void k() {{ f(); }}"),
+        (
+            f"template <int> __global__ void k() {{ {WGMMA} }}\n",
+            "{}template __global__ void k<1>();",
+        ),
+        (f"struct S {{ __device__ S() {{ {WGMMA} }} }};\n", "{}__global__ void k() {{ S s; }}"),
+        (f"__device__ void f() {{ {WGMMA} }}\n", "{}__device__ void (*table[])() = {{f}};"),
+        (CHOICE + "void a() { k<80><<<1, 1>>>(); }\n", "{}void b() {{ k<90><<<1, 1>>>(); }}"),
+        (
+            SPECIALISED + "__global__ void a() { Op<80>::run(); }\n",
+            "{}__global__ void b() {{ Op<90>::run(); }}",
+        ),
+    ],
+)
+def test_unportable_code_blocks_only_once_it_is_used(port, unused, use):
+    assert port("#undef N\n#define N 0\n" * ("N >" in unused) + unused).blockers == []
+    assert port(use.format(unused)).blockers == ["ptx-wgmma"]
+
+
+def test_a_definition_on_the_command_line_counts(port):
+    source = f"#if FAST\n__global__ void k() {{ {WGMMA} }}\n#endif\n"
+    assert port(source, defines=("FAST=0",)).blockers == []
+    assert port(source, defines=("FAST",)).blockers == ["ptx-wgmma"]
+
+
+def test_everything_in_a_header_on_its_own_counts_as_used(tree):
+    tree.put({"lib.cuh": f"template <int> __device__ void f() {{ {WGMMA} }}"})
+    assert tree.plan().blockers == ["ptx-wgmma"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "void f() { cudnnCreate(0); }  // fa4port: waive unported-name: linked by hand\n",
+        "// fa4port: waive unported-name -- linked by hand\r\nvoid f() { cudnnCreate(0); }\r\n",
+        "/* fa4port: waive unported-name linked by hand */\n\nvoid f() { cudnnCreate(0); }\n",
+    ],
+)
+def test_a_comment_waives_a_finding(port, source):
+    ported = port(source)
+    assert ported.plan.complete
+    assert [finding.waiver for finding in ported.found("unported-name")] == ["linked by hand"]
+
+
+@pytest.mark.parametrize(
+    ("comment", "blockers"),
+    [
+        ("// fa4port: waive unported-name\n", ["unported-name", "waiver"]),
+        ("// fa4port: waive unported-nam: why\n", ["unported-name", "waiver"]),
+        ("// fa4port: waive texture: why\n", ["unported-name"]),
+        ("// fa4port: waive unported-name: why\nint other;\n", ["unported-name"]),
+        ('auto s = "// fa4port: waive unported-name: why"; ', ["unported-name"]),
+    ],
+)
+def test_a_waiver_needs_its_code_place_and_reason(port, comment, blockers):
+    assert port(comment + "void f() { cudnnCreate(0); }").blockers == blockers
+
+
+def test_the_manifest_waives_by_file(tree):
+    manifest = "waivers:\n  - {rule: unported-name, file: 'a*', reason: not shipped}\n"
+    tree.put(
+        {
+            "a.cu": "int a = cudnnCreate();",
+            "b.cu": "int b = cudnnCreate();",
+            "fa4port.yaml": manifest,
+        }
+    )
+    findings = tree.plan().found("unported-name")
+    assert [finding.waiver for finding in findings] == ["not shipped", None]

@@ -1,0 +1,126 @@
+"""Seeded properties, and files as people save them."""
+
+import codecs
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from fa4port.rules import catalogue
+from fa4port.syntax.constants import evaluate
+from fa4port.syntax.encoding import decode
+from fa4port.syntax.source import SourceFile
+
+quick = settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+PIECES = [
+    "#include <cuda_fp16.h>",
+    "#include <cooperative_groups.h>\nnamespace cg = cooperative_groups;\n"
+    "__global__ void groups() { cg::this_thread_block().sync(); }",
+    "#if __CUDA_ARCH__ >= 800\nint tier;\n#endif",
+    "#define FREE(p) \\\n  cudaFree(p)",
+    "#define API(f) cuda##f\nint freed = API(Free)(0);",
+    "__device__ int lane() { return threadIdx.x % warpSize; }",
+    '__global__ void __launch_bounds__(64, 2) k() { lane(); asm("bar.sync 1, 64;"); }',
+    '__device__ void mov(int a) { asm("mov.b32 %0, %1;" : "=r"(a) : "r"(warpSize)); }',
+    "void run() { k<< <1, 64>> >(); }",
+    "void ask(int n) { cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, n); }",
+    "__device__ float4 operator+(float4 a, float4 b) { float4 c = {1}; return c; }",
+    "__device__ Pair __ldg(const Pair* p) { return {__ldg(&p->a)}; }",
+    "template <int> __device__ void unused() { tex2D<float>(0, 0, 0); }",
+    "struct Where { int tid = threadIdx.x; };",
+]
+programs = st.lists(st.sampled_from(PIECES), min_size=1, unique=True).map("\n".join)
+words = st.sampled_from(sorted({word for piece in PIECES for word in SourceFile("", piece).words}))
+EXTRA = [
+    "\n",
+    "\n#",
+    "if",
+    "else",
+    "endif",
+    "while",
+    "for",
+    "<<<",
+    ">>>",
+    "'",
+    "/*",
+    "enum",
+    "[",
+    "]",
+]
+
+
+@quick
+@given(
+    st.lists(
+        st.text(st.characters(codec="utf-8", exclude_characters='\0*"\\\r\n')),
+        min_size=2,
+        max_size=2,
+    )
+)
+def test_bytes_outside_the_edits_survive(port, texts):
+    frame = f'int z;\t/* cudaFree {texts[0]} */ auto s = "cudaFree {texts[1]}"; \r\n int a = '
+    expected = f'#include "fa4port/nvcc.h"\r\n{frame}hipFree(0) ;'
+    assert port(f"{frame}cudaFree(0) ;").text() == expected
+
+
+@quick
+@given(programs, st.sampled_from(["auto", "32"]))
+def test_migrating_ported_code_changes_nothing(port, source, wavefront):
+    first = port(source, wavefront=wavefront)
+    second = port(first.text(), wavefront=wavefront)
+    assert second.text() == first.text()
+    assert second.plan.port.files.keys() == first.plan.port.files.keys()
+
+
+@settings(quick, max_examples=300)
+@given(st.lists(words | st.sampled_from(PIECES + EXTRA * 4), max_size=40).map(" ".join))
+def test_any_tokens_give_a_plan(port, source):
+    assert "k.hip" in port(source, wavefront="32" if len(source) % 2 else "auto").plan.outputs
+
+
+@given(st.binary().filter(lambda data: b"\0" not in data and data[:1] < b"\xfe"))
+def test_decoding_keeps_every_byte(data):
+    text, encoding = decode(data, "file")
+    assert encoding.encode(text) == data
+
+
+sums = st.recursive(
+    st.integers(0, 99).map(str),
+    lambda inner: (
+        st.tuples(inner, st.sampled_from("+-*"), inner).map(" ".join) | inner.map("( {} )".format)
+    ),
+    max_leaves=8,
+)
+
+
+@given(sums)
+def test_constants_agree_with_python(expression):
+    assert evaluate(expression.split()) == eval(expression)
+
+
+@pytest.mark.parametrize(
+    ("comment", "codec", "mark", "newline"),
+    [
+        ("é", "utf-8", codecs.BOM_UTF8, "\r\n"),
+        ("é", "latin-1", b"", "\n"),
+        ("矩阵乘", "gbk", b"", "\r\n"),
+        ("乗", "gbk", b"", "\n"),  # Its second byte is a backslash.
+        ("😀", "utf-16-le", codecs.BOM_UTF16_LE, "\r\n"),
+        ("é", "utf-16-be", b"", "\n"),
+        ("x", "utf-8", b"", "\r"),
+    ],
+)
+def test_a_port_keeps_the_encoding_and_the_line_ends(port, comment, codec, mark, newline):
+    def saved(text):
+        return mark + text.replace("\n", newline).encode(codec)
+
+    clean = "".join(f"// {comment}\n{piece}\n" for piece in PIECES).rstrip()
+    expected = saved(port(clean).text())
+    assert port(saved(clean)).plan.outputs["k.hip"] == expected
+
+
+def test_the_rules_page_is_the_catalogue():
+    page = Path(__file__).parents[2] / "docs/rules.md"
+    assert page.read_text(encoding="utf-8") == catalogue.as_markdown()
