@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fa4port.emulator.disassembly import Instruction
-from fa4port.emulator.source_lines import SourceLine, demangle, source_lines
+from fa4port.emulator.source_lines import SourceLine, call_stack, demangle, source_lines
 from fa4port.toolchain import Toolchain
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Fault:
     wave: int | None = None
     lane: int | None = None
     instruction: str | None = None
-    # The inlined calls that led to the instruction, innermost first, without system headers.
+    # The calls that led to the instruction, innermost first, without the toolchain's headers.
     frames: tuple[SourceLine, ...] = ()
 
     @property
@@ -43,7 +43,7 @@ class Fault:
             lines.append(f"in {self.kernel}, workgroup {self.workgroup}, wave {self.wave}{lane}")
         if self.source:
             lines.append(f"at {self.source}")
-        lines += [f"inlined at {frame}" for frame in self.frames[1:]]
+        lines += [f"called from {frame}" for frame in self.frames[1:]]
         if self.instruction:
             lines.append(f"instruction: {self.instruction}")
         return "\n  ".join(lines)
@@ -64,7 +64,7 @@ class Counters(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One instruction of one wave of the traced workgroup."""
+    """One instruction of one wave. Here `global_lines` counts scratch too."""
 
     instruction: Instruction
     global_lines: int
@@ -76,6 +76,10 @@ class Profile:
     code: "CodeObject"
     # By address, for the instructions that ran.
     counters: dict[int, Counters]
+    # How many instructions each workgroup's waves ran, by linear index.
+    workgroup_instructions: list[int]
+    # The 128-byte lines of global memory that the launch touched, each counted once.
+    distinct_lines: int
     trace_is_complete: bool
     _trace: list[bytes] = field(repr=False)
 
@@ -90,7 +94,7 @@ class Profile:
         return counts
 
     def trace(self) -> list[list[Step]]:
-        """For each wave of the traced workgroup, what it executed, in order."""
+        """What each wave executed, in order, in the workgroup that ran most instructions."""
         instructions = self.code.instructions
         step = functools.cache(lambda index, *costs: Step(instructions[index], *costs))
         return [
@@ -130,12 +134,12 @@ def read_fault(toolchain: Toolchain, event: dict[str, Any]) -> Fault:
         return Fault(event["kind"], event["message"])
     path, address = Path(event["code"]), event["address"]
 
-    def frames(place: int) -> tuple[SourceLine, ...]:
-        return source_lines(toolchain, path, [place])[place]
-
     def describe(mention: re.Match[str]) -> str:
         place = int(mention[1])
-        return ", inlined at ".join(map(str, frames(place))) or f"address {place:#x}"
+        return (
+            ", called from ".join(map(str, call_stack(toolchain, path, place)))
+            or f"address {place:#x}"
+        )
 
     return Fault(
         kind=event["kind"],
@@ -145,7 +149,7 @@ def read_fault(toolchain: Toolchain, event: dict[str, Any]) -> Fault:
         wave=event["wave"],
         lane=event.get("lane"),
         instruction=_open_code(toolchain, path).instruction_at(address).text,
-        frames=frames(address),
+        frames=call_stack(toolchain, path, address, *reversed(event["calls"])),
     )
 
 
@@ -156,6 +160,8 @@ def read_launch(toolchain: Toolchain, folder: Path, event: dict[str, Any]) -> La
         profile = Profile(
             _open_code(toolchain, path),
             {address: Counters(*counts) for address, *counts in event["counters"]},
+            event["lengths"],
+            event["distinct_lines"],
             bool(event["trace_is_complete"]),
             [(folder / name).read_bytes() for name in event["traces"]],
         )

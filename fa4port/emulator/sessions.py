@@ -29,8 +29,6 @@ class Options:
     # Seeds the order in which waves take turns. Without it they run in index order.
     schedule: int | None = None
     profile: bool = False
-    # The workgroup, by linear index, whose instructions a profile lists in order.
-    traced_workgroup: int = 0
     # Host threads; by default one for each core.
     threads: int | None = None
 
@@ -38,6 +36,7 @@ class Options:
 @dataclass(frozen=True)
 class Session:
     toolchain: Toolchain
+    target: Target
     folder: Path
 
     @property
@@ -60,7 +59,17 @@ class Session:
         return runtime
 
     def faults(self) -> list[Fault]:
-        return [read_fault(self.toolchain, event) for event in self._events("fault")]
+        """The first fault of each kind at each place in the source, since each attach."""
+        found: dict[object, Fault] = {}
+        attaches = 0
+        for event in self._events("fault", "attach"):
+            if event["event"] == "attach":
+                attaches += 1
+                continue
+            fault = read_fault(self.toolchain, event)
+            place = fault.frames or fault.instruction or fault.message
+            found.setdefault((attaches, fault.kind, fault.kernel, place), fault)
+        return list(found.values())
 
     def launches(self) -> list[Launch]:
         """Every launch that ran to its end, in order."""
@@ -70,11 +79,12 @@ class Session:
         """The most device memory that was allocated at once, in bytes."""
         return max((event["bytes"] for event in self._events("peak")), default=0)
 
-    def _events(self, name: str) -> Iterator[dict[str, Any]]:
+    def _events(self, *names: str) -> Iterator[dict[str, Any]]:
+        openings = tuple(f'{{"event":"{name}"' for name in names)
         with (self.folder / "events").open(errors="replace") as lines:
             for line in lines:
                 # A killed process can leave half a line.
-                if line.startswith(f'{{"event":"{name}"') and line.endswith("\n"):
+                if line.startswith(openings) and line.endswith("\n"):
                     yield json.loads(line)
 
 
@@ -92,7 +102,7 @@ def session(
         text = "".join(f"{key}={value}\n" for key, value in settings.items())
         (folder / "settings").write_bytes(os.fsencode(text))
         (folder / "events").touch()
-        yield Session(toolchain, folder)
+        yield Session(toolchain, target, folder)
 
 
 def _settings(toolchain: Toolchain, target: Target, options: Options) -> dict[str, object]:
@@ -112,7 +122,6 @@ def _settings(toolchain: Toolchain, target: Target, options: Options) -> dict[st
         "shuffle": int(options.schedule is not None),
         "seed": (options.schedule or 0) % 2**64,
         "profile": int(options.profile),
-        "traced_workgroup": options.traced_workgroup,
         "threads": options.threads or processes.available_cores(),
         "python": sys.executable,
         "objdump": toolchain.tool("llvm-objdump"),

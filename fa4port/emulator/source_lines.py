@@ -27,6 +27,20 @@ def source_lines(
     toolchain: Toolchain, code: Path, addresses: list[int]
 ) -> dict[int, tuple[SourceLine, ...]]:
     """The inlined calls behind each address, innermost first, without the toolchain's headers."""
+    found = _all_frames(toolchain, code, addresses)
+    return {address: _own_frames(toolchain, frames) for address, frames in found.items()}
+
+
+@functools.lru_cache(maxsize=1024)
+def call_stack(toolchain: Toolchain, code: Path, *addresses: int) -> tuple[SourceLine, ...]:
+    """The same for one instruction and the real calls that led to it, given innermost first."""
+    found = _all_frames(toolchain, code, list(addresses))
+    return _own_frames(toolchain, tuple(frame for place in addresses for frame in found[place]))
+
+
+def _all_frames(
+    toolchain: Toolchain, code: Path, addresses: list[int]
+) -> dict[int, tuple[SourceLine, ...]]:
     found = dict(_symbolize(toolchain, code, addresses))
     earlier = {
         address: range(address - 4, max(address - LOOK_BACK_BYTES, 0), -4)
@@ -51,18 +65,22 @@ def _symbolize(
 ) -> Iterator[tuple[int, tuple[SourceLine, ...]]]:
     command = [str(toolchain.tool("llvm-symbolizer")), f"--obj={code}", "--output-style=JSON"]
     command += ["--functions=none", "--no-debuginfod"]
-    system = (f"{toolchain.hip_root}/", f"{toolchain.llvm_bin.parent}/", "/usr/include/")
     for start in range(0, len(addresses), ADDRESSES_PER_CALL):
         batch = addresses[start : start + ADDRESSES_PER_CALL]
         answers = json.loads(processes.run_tool([*command, *map(hex, batch)]))
         for address, answer in zip(batch, answers, strict=True):
-            yield address, _frames(answer, system)
+            yield address, _frames(answer)
 
 
-def _frames(answer: dict[str, Any], system: tuple[str, ...]) -> tuple[SourceLine, ...]:
-    frames = [
+def _frames(answer: dict[str, Any]) -> tuple[SourceLine, ...]:
+    return tuple(
         SourceLine(os.path.normpath(frame["FileName"]), frame["Line"])
         for frame in answer.get("Symbol", [])
         if frame["Line"]
-    ]
-    return tuple([frame for frame in frames if not frame.file.startswith(system)] or frames)
+    )
+
+
+def _own_frames(toolchain: Toolchain, frames: tuple[SourceLine, ...]) -> tuple[SourceLine, ...]:
+    """Those outside the toolchain's headers, if there are any."""
+    system = (f"{toolchain.hip_include}/", f"{toolchain.llvm_bin.parent}/", "/usr/include/")
+    return tuple(frame for frame in frames if not frame.file.startswith(system)) or frames

@@ -153,7 +153,9 @@ HIP_CALL(hipPointerGetAttributes, hipPointerAttribute_t* attributes, void* point
     const auto allocation = live_allocation_at(pointer);
     if (!allocation) return {.type = hipMemoryTypeUnregistered, .device = hipInvalidDeviceId};
     const bool managed = allocation->kind == Kind::Managed, on_host = is_on_host(*allocation);
-    return {.type = managed ? hipMemoryTypeManaged : on_host ? hipMemoryTypeHost : hipMemoryTypeDevice,
+    return {.type = managed   ? hipMemoryTypeManaged
+                    : on_host ? hipMemoryTypeHost
+                              : hipMemoryTypeDevice,
             .devicePointer = pointer,
             .hostPointer = managed || on_host ? pointer : nullptr,
             .isManaged = managed,

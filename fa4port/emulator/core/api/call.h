@@ -9,7 +9,7 @@
 
 // Exports a function under HIP's name without redeclaring it, since its exact parameter types
 // differ between HIP versions.
-#define EXPORTED(Result, name, ...)                     \
+#define EXPORTED(Result, name, ...)                              \
   extern "C" Result exported_##name(__VA_ARGS__) __asm__(#name); \
   Result exported_##name(__VA_ARGS__)
 #define HIP_CALL(name, ...) EXPORTED(hipError_t, name, __VA_ARGS__)

@@ -119,14 +119,12 @@ hipError_t fill(void* to, size_t count, T value, Order order) {
 }  // namespace
 
 // Defines a call and its Async twin, which takes a stream after the same parameters.
-#define BLOCKING_AND_ASYNC(name, body, ...)                 \
-  HIP_CALL(name, __VA_ARGS__) {                             \
-    const Order order = kBlocking;                          \
-    return body;                                            \
-  }                                                         \
-  HIP_CALL(name##Async, __VA_ARGS__, hipStream_t order) { \
-    return body;                                            \
-  }
+#define BLOCKING_AND_ASYNC(name, body, ...) \
+  HIP_CALL(name, __VA_ARGS__) {             \
+    const Order order = kBlocking;          \
+    return body;                            \
+  }                                         \
+  HIP_CALL(name##Async, __VA_ARGS__, hipStream_t order) { return body; }
 
 BLOCKING_AND_ASYNC(hipMemcpy, copy(to, from, size, kind, order), void* to, const void* from,
                    size_t size, hipMemcpyKind kind)

@@ -103,7 +103,8 @@ hipError_t run_call(void (*invoke)(const void*), const void* body) {
   } catch (const Fault& fault) {
     return last_error = report(fault);
   } catch (const std::exception& error) {
-    return last_error = report(Fault("out-of-memory", format("the host refused: %s", error.what())));
+    return last_error =
+               report(Fault("out-of-memory", format("the host refused: %s", error.what())));
   }
 }
 
@@ -112,15 +113,15 @@ void require_working_device() { require(device_error == hipSuccess, device_error
 void recover() { last_error = device_error = hipSuccess; }
 
 int report_missing_call(const char* name) {
-  return call([&] {
-    throw Fault("unsupported-call", format("the emulator does not implement %s", name));
-  });
+  return call(
+      [&] { throw Fault("unsupported-call", format("the emulator does not implement %s", name)); });
 }
 
 EXPORTED(void, fa4portAttach, const char* folder) {
   attach(folder);
   recover();
   reset_peak();
+  Event("attach").write();
 }
 
 HIP_CALL(hipGetLastError) { return std::exchange(last_error, device_error); }

@@ -19,8 +19,8 @@ thread_local std::vector<Configuration> configurations;
 void check_limits(const Kernel& kernel, const Configuration& configuration, bool cooperative) {
   const Extent grid = bit_cast<Extent>(configuration.grid);
   const Extent block = bit_cast<Extent>(configuration.block);
-  const bool block_fits = larger(block.x, larger(block.y, block.z)) <= kMaxThreads &&
-                          block.volume() <= kMaxThreads;
+  const bool block_fits =
+      larger(block.x, larger(block.y, block.z)) <= kMaxThreads && block.volume() <= kMaxThreads;
   const bool grid_fits = grid.x <= INT32_MAX && u64{grid.x} * block.x <= UINT32_MAX &&
                          larger(grid.y, grid.z) <= kMaxGridYZ;
   require(block_fits && grid_fits && grid.volume() && block.volume(), hipErrorInvalidConfiguration);
@@ -136,7 +136,8 @@ HIP_CALL(hipModuleLaunchKernel, hipFunction_t function, u32 grid_x, u32 grid_y, 
          u32 block_x, u32 block_y, u32 block_z, u32 lds_bytes, hipStream_t stream, void** arguments,
          void** extra) {
   const dim3 grid(grid_x, grid_y, grid_z), block(block_x, block_y, block_z);
-  return call([&] { start(kernel_of(function), {grid, block, lds_bytes, stream}, arguments, extra); });
+  return call(
+      [&] { start(kernel_of(function), {grid, block, lds_bytes, stream}, arguments, extra); });
 }
 
 HIP_CALL(hipModuleLaunchCooperativeKernel, hipFunction_t function, u32 grid_x, u32 grid_y,
@@ -211,10 +212,11 @@ WITH_AND_WITHOUT_FLAGS(
     hipModuleOccupancyMaxActiveBlocksPerMultiprocessor,
     answer(blocks, [&] { return active_blocks(kernel_of(function), threads, lds_bytes); }),
     int* blocks, hipFunction_t function, int threads, size_t lds_bytes)
-WITH_AND_WITHOUT_FLAGS(
-    hipModuleOccupancyMaxPotentialBlockSize,
-    call([&] { best_block(kernel_of(function), blocks, threads, lds_bytes, limit); }), int* blocks,
-    int* threads, hipFunction_t function, size_t lds_bytes, int limit)
+WITH_AND_WITHOUT_FLAGS(hipModuleOccupancyMaxPotentialBlockSize, call([&] {
+                         best_block(kernel_of(function), blocks, threads, lds_bytes, limit);
+                       }),
+                       int* blocks, int* threads, hipFunction_t function, size_t lds_bytes,
+                       int limit)
 
 HIP_CALL(hipOccupancyMaxPotentialBlockSize, int* blocks, int* threads, const void* stub,
          size_t lds_bytes, int limit) {

@@ -90,7 +90,9 @@ void synchronize() {
   require_working_device();
 }
 
-HIP_CALL(hipDeviceSynchronize) { return call([] { synchronize(); }); }
+HIP_CALL(hipDeviceSynchronize) {
+  return call([] { synchronize(); });
+}
 
 HIP_CALL(hipStreamCreateWithPriority, hipStream_t* stream, unsigned flags, int priority) {
   return answer(stream, [&] {

@@ -156,6 +156,7 @@ void locate_global(Wave& wave, const Access& access, Addresses& addresses, u64 l
 void locate_scratch(Wave& wave, const Access& access, Addresses& addresses, u64 lanes) {
   require_within(wave, access, addresses, lanes, wave.scratch_bytes, "scratch-out-of-bounds",
                  "a thread's stack of");
+  if (wave.observed) observe_scratch(wave, access, lanes);
   for_all_or_some(lanes, [&](int lane) {
     addresses[lane] += reinterpret_cast<u64>(wave.scratch) + u64{wave.scratch_bytes} * lane;
   });
@@ -179,7 +180,8 @@ void locate_lds(Wave& wave, const Access& access, Addresses& addresses, u64 lane
 
 bool transfer(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes,
               const Registers& registers) {
-  if (access.motion == Motion::Atomic) return update_each(wave, access, addresses, lanes, registers);
+  if (access.motion == Motion::Atomic)
+    return update_each(wave, access, addresses, lanes, registers);
   const bool narrow = access.bytes < 4;
   if (access.motion == Motion::Store) {
     u32(*data)[kLanes] = &wave.v[registers.data];

@@ -10,6 +10,7 @@ namespace {
 constexpr u32 kRepeatsBeforeYielding = 16;
 // Clocks count their own readings, so that delay loops end and runs repeat.
 constexpr u64 kTicksPerReading = 4096;
+constexpr int kReturnAddress = 30;  // by the calling convention
 constexpr u32 kModeRegister = 1, kHardwareIdRegister = 4;
 
 void jump(Wave& wave, const Instruction* target) {
@@ -36,6 +37,13 @@ const Instruction* target_in(const Wave& wave, const Operand& operand) {
   return instruction_at(wave, read_scalar<u64>(wave, operand) - wave.image);
 }
 
+void call(Wave& wave, const Instruction& instruction, const Instruction* target) {
+  jump(wave, target);
+  save_next_address(wave, instruction);
+  if (wave.call_depth < kRememberedCalls) wave.calls[wave.call_depth] = instruction.address;
+  ++wave.call_depth;
+}
+
 void define_branches() {
   branch("s_branch", [](const Wave&) { return true; });
   branch("s_cbranch_scc0", [](const Wave& wave) { return !wave.scc; });
@@ -47,14 +55,13 @@ void define_branches() {
   define("s_getpc_b64", save_next_address);
   define("s_setpc_b64", [](Wave& wave, const Instruction& instruction) {
     jump(wave, target_in(wave, instruction.operands[0]));
+    if (instruction.operands[0].first == kReturnAddress && wave.call_depth) --wave.call_depth;
   });
   define("s_swappc_b64", [](Wave& wave, const Instruction& instruction) {
-    jump(wave, target_in(wave, instruction.operands[1]));
-    save_next_address(wave, instruction);
+    call(wave, instruction, target_in(wave, instruction.operands[1]));
   });
   define("s_call_b64", [](Wave& wave, const Instruction& instruction) {
-    jump(wave, instruction.target);
-    save_next_address(wave, instruction);
+    call(wave, instruction, instruction.target);
   });
 }
 

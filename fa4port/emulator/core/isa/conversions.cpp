@@ -71,9 +71,8 @@ void float_pair(const char* name, Convert) {
 
 template <class Narrow, class From>
 void integer_pair(const char* name) {
-  lanewise(name, [](From a, From b) {
-    return pack_halves(saturate<Narrow>(a), saturate<Narrow>(b));
-  });
+  lanewise(name,
+           [](From a, From b) { return pack_halves(saturate<Narrow>(a), saturate<Narrow>(b)); });
 }
 
 template <class Byte>
@@ -164,7 +163,8 @@ void write_fp8_pairs(Wave& wave, const Instruction& instruction, int scale_slot,
 
 void f32_to_fp8_pair(Wave& wave, const Instruction& instruction) {
   const Source<f32> a(wave, instruction.operands[1]), b(wave, instruction.operands[2]);
-  write_fp8_pairs(wave, instruction, 3, [&](int lane, int half) { return half ? b[lane] : a[lane]; });
+  write_fp8_pairs(wave, instruction, 3,
+                  [&](int lane, int half) { return half ? b[lane] : a[lane]; });
 }
 
 template <auto kWiden>

@@ -85,7 +85,8 @@ T fix_up(T quotient, T denominator, T numerator) {
 
 template <class T>
 Definition& fix_up_opcode(const char* name) {
-  return lanewise(name, [](T quotient, T below, T above) { return fix_up(quotient, below, above); });
+  return lanewise(name,
+                  [](T quotient, T below, T above) { return fix_up(quotient, below, above); });
 }
 
 }  // namespace

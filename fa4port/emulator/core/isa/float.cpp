@@ -140,7 +140,8 @@ void define_narrow(const char* type) {
   lanewise({"v_max3_", type}, [](T a, T b, T c) {
     return extreme<true>(extreme<true>(a, b), c);
   }).keeps_other_half = true;
-  lanewise({"v_med3_", type}, [](T a, T b, T c) { return median(a, b, c); }).keeps_other_half = true;
+  lanewise({"v_med3_", type}, [](T a, T b, T c) { return median(a, b, c); }).keeps_other_half =
+      true;
   lanewise({"v_minimum3_", type},
            [](T a, T b, T c) { return propagating<false>(propagating<false>(a, b), c); });
   lanewise({"v_maximum3_", type},

@@ -12,7 +12,9 @@ Fp8Format::Fp8Format(int fraction_bits, bool fnuz)
       bias_((64 >> fraction_bits) - !fnuz),
       fnuz_(fnuz),
       has_infinity_(!fnuz && fraction_bits == 2),
-      largest_code_(fnuz ? 0x7f : has_infinity_ ? 0x7b : 0x7e) {
+      largest_code_(fnuz            ? 0x7f
+                    : has_infinity_ ? 0x7b
+                                    : 0x7e) {
   for (int code = 0; code < 128; ++code) {
     const int exponent = code >> fraction_bits, fraction = code % (1 << fraction_bits);
     const int significand = exponent ? fraction + (1 << fraction_bits) : fraction;

@@ -45,8 +45,8 @@ void multiply_add_wide(Wave& wave, const Instruction& instruction) {
   write_each<Wide>(wave, instruction, [&](int lane) {
     const Wide product = Wide{a[lane]} * b[lane], sum = product + c[lane];
     const Wide either = product | c[lane], both = product & c[lane];
-    carries[lane] = std::is_signed_v<Wide> ? (both | (either & sum)) >> 32
-                                           : (both | (either & ~sum)) >> 32;
+    carries[lane] =
+        std::is_signed_v<Wide> ? (both | (either & sum)) >> 32 : (both | (either & ~sum)) >> 32;
     return sum;
   });
   write_scalar(wave, instruction.operands[1], lane_mask(carries) & wave.exec());
@@ -76,7 +76,8 @@ u32 permuted_byte(u32 high, u32 low, u32 selector) {
 u32 permute_bytes(u32 high, u32 low, u32 selectors) {
   u32 result = 0;
 #pragma unroll
-  for (int at = 0; at < 32; at += 8) result |= permuted_byte(high, low, selectors >> at & 255) << at;
+  for (int at = 0; at < 32; at += 8)
+    result |= permuted_byte(high, low, selectors >> at & 255) << at;
   return result;
 }
 

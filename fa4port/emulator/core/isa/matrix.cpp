@@ -77,7 +77,8 @@ void broadcast_b(Items<T>& items, int run, int pattern) {
     memcpy(original, items.of[item], sizeof original);
     for (int lane = 0; lane < kLanes; ++lane) {
       const int sources[] = {lane, lane % 32, lane % 32 + 32, (lane + 16) % 64};
-      items.of[item][lane] = original[pattern < 4 ? sources[pattern] : lane % 16 + pattern % 4 * 16];
+      items.of[item][lane] =
+          original[pattern < 4 ? sources[pattern] : lane % 16 + pattern % 4 * 16];
     }
   }
 }

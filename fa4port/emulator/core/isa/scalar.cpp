@@ -132,8 +132,10 @@ void define_bit_operations(const char* size) {
   testing({"s_lshl_b", size}, [](U a, u32 count) { return a << (count & kTop); });
   testing({"s_lshr_b", size}, [](U a, u32 count) { return a >> (count & kTop); });
   testing({"s_ashr_i", size}, [](S a, u32 count) { return a >> (count & kTop); });
-  testing({"s_bfe_u", size}, [](U a, u32 at) { return extract_bits(a, at & kTop, at >> 16 & 127); });
-  testing({"s_bfe_i", size}, [](S a, u32 at) { return extract_bits(a, at & kTop, at >> 16 & 127); });
+  testing({"s_bfe_u", size},
+          [](U a, u32 at) { return extract_bits(a, at & kTop, at >> 16 & 127); });
+  testing({"s_bfe_i", size},
+          [](S a, u32 at) { return extract_bits(a, at & kTop, at >> 16 & 127); });
   scalar({"s_bfm_b", size},
          [](u32 width, u32 at) { return ((U{1} << (width & kTop)) - 1) << (at & kTop); });
   scalar({"s_brev_b", size}, [](U a) -> U { return __builtin_bitreverse64(a) >> (63 - kTop); });

@@ -18,6 +18,8 @@ constexpr int kHiddenSources = 512, kHiddenResults = 515, kVectorRegisters = 517
 // The high words of flat addresses that mean LDS and scratch. No host address has them.
 constexpr u32 kLdsAperture = 0x10000, kScratchAperture = 0x20000;
 
+constexpr int kRememberedCalls = 16;
+
 enum class Chip : u8 { Gfx90a, Gfx942, Gfx950 };
 
 struct Range {
@@ -43,6 +45,9 @@ struct Wave {
   const Instruction* next;
   u64 image;  // where the code object is loaded
   u64 clock;
+  // The addresses of the calls in progress, for reports. Deep recursion keeps the outermost.
+  u32 calls[kRememberedCalls];
+  int call_depth;
 
   Workgroup* group;
   int index;
@@ -103,6 +108,7 @@ void serve_host_calls(Wave& wave);
 // Whether `members` waves have reached the grid-wide barrier since this wave first asked.
 bool pass_grid_barrier(Wave& wave, u32 members);
 void observe_global(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes);
+void observe_scratch(Wave& wave, const Access& access, u64 lanes);
 void observe_lds(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes,
                  const Operand& data);
 void observe_wait(Wave& wave, u32 vector_count, u32 lds_count);

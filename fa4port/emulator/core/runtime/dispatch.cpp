@@ -99,7 +99,8 @@ class Dispatcher final : Grid {
   void run_batch(u64 batch, std::unique_ptr<Workgroup>& group) {
     const u64 end = smaller((batch + 1) * batch_size_, workgroups_);
     for (u64 index = batch * batch_size_; index < end && !abandoned_; ++index) {
-      if (!group) group = std::make_unique<Workgroup>(launch_, segments_, static_cast<Grid&>(*this));
+      if (!group)
+        group = std::make_unique<Workgroup>(launch_, segments_, static_cast<Grid&>(*this));
       group->start(index);
       if (!run_once(*group)) park(std::move(group));
     }
@@ -127,7 +128,8 @@ class Dispatcher final : Grid {
     await_turn(group->index);
     group->has_turn = true;
     parked_.push_back(std::move(group));
-    const u32 per_unit = occupancy(*launch_.kernel, launch_.block.volume(), launch_.dynamic_lds_bytes);
+    const u32 per_unit =
+        occupancy(*launch_.kernel, launch_.block.volume(), launch_.dynamic_lds_bytes);
     run_parked(larger(per_unit, 1u) * settings().compute_units - 1);
   }
 

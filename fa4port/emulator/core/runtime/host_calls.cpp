@@ -80,7 +80,8 @@ std::string convert(const std::string& specification, Words& arguments) {
     if (letter == '*') {
       const int width = arguments.number();
       // A negative precision counts as none.
-      width < 0 && pattern.ends_with('.') ? pattern.pop_back() : void(pattern += format("%d", width));
+      width < 0 && pattern.ends_with('.') ? pattern.pop_back()
+                                          : void(pattern += format("%d", width));
     } else if (letter != 'L' && letter != '$') {
       pattern += letter;
     }

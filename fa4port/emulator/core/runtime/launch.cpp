@@ -100,7 +100,8 @@ void set_vector_registers(Wave& wave, const Launch& launch) {
   const Descriptor& descriptor = launch.kernel->descriptor;
   const u32 total = descriptor.vector_registers(), vgprs = smaller(descriptor.first_agpr(), total);
   std::fill_n(&wave.v[0][0], vgprs * kLanes, kUnwrittenRegister);
-  std::fill_n(&wave.v[kFirstAgpr][0], smaller<u32>(total - vgprs, 256) * kLanes, kUnwrittenRegister);
+  std::fill_n(&wave.v[kFirstAgpr][0], smaller<u32>(total - vgprs, 256) * kLanes,
+              kUnwrittenRegister);
   const u32 axes = 1 + (descriptor.resources2 >> 11 & 3);
   const u32 first_thread = wave.index * kLanes;
   const int threads = smaller<u64>(launch.block.volume() - first_thread, kLanes);
@@ -168,7 +169,7 @@ void start_wave(Wave& wave, const Launch& launch, const Segments& segments, Exte
   wave.scc = false;
   wave.clock = wave.awaited_generation = 0;
   wave.recent_reads[0] = wave.recent_reads[1] = ~u64{0};
-  wave.repeated_reads = 0;
+  wave.repeated_reads = wave.call_depth = 0;
 }
 
 }  // namespace emulator

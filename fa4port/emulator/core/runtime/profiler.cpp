@@ -23,7 +23,8 @@ constexpr u64 kHalves[] = {0xffffffff, 0xffffffff00000000};
 constexpr u64 kSixteens[] = {0xffff, 0xffff0000, 0xffff00000000, 0xffff000000000000};
 constexpr u64 kEights[] = {0xff,         0xff00,         0xff0000,         0xff000000,
                            0xff00000000, 0xff0000000000, 0xff000000000000, 0xff00000000000000};
-// Lanes 0-3 with 20-23, 4-7 with 16-19, 8-11 with 28-31, 12-15 with 24-27, and so in the upper half.
+// Lanes 0-3 with 20-23, 4-7 with 16-19, 8-11 with 28-31, 12-15 with 24-27, and so in the upper
+// half.
 constexpr u64 kPairedFours[] = {0x00f0000f,         0x000f00f0,         0xf0000f00,
                                 0x0f00f000,         0x00f0000f00000000, 0x000f00f000000000,
                                 0xf0000f0000000000, 0x0f00f00000000000};
@@ -74,8 +75,25 @@ Profiler::Profiler(const Launch& launch)
     : launch_(launch), counters_(launch.kernel->program->instructions.size()) {}
 
 void Profiler::start(u64 workgroup) {
-  tracing_ = workgroup == smaller(settings().traced_workgroup, launch_.grid.volume() - 1);
-  if (tracing_) traces_.resize(launch_.waves_per_workgroup());
+  running_.workgroup = workgroup;
+  running_.length = 0;
+  running_.waves.resize(launch_.waves_per_workgroup());
+  for (std::vector<Step>& steps : running_.waves) steps.clear();
+}
+
+void Profiler::finish() {
+  lengths_.emplace_back(running_.workgroup, running_.length);
+  keep_if_longest(running_);
+}
+
+void Profiler::keep_if_longest(Trace& trace) {
+  const bool earlier = trace.length == longest_.length && trace.workgroup < longest_.workgroup;
+  if (trace.length > longest_.length || earlier) std::swap(trace, longest_);
+}
+
+// The hardware interleaves the lanes' stacks word by word.
+void Profiler::on_scratch(const Access& access, u64 lanes) {
+  scratch_lines_ += (access.bytes + 3) / 4 * ((u32(lanes) != 0) + (lanes >> 32 != 0));
 }
 
 void Profiler::on_global(const Access& access, const Addresses& addresses, u64 lanes) {
@@ -87,7 +105,10 @@ void Profiler::on_global(const Access& access, const Addresses& addresses, u64 l
   for (const u64 start : std::span(sorted, count)) {
     const u64 end = start + access.bytes, end_line = (end - 1) / kLineBytes + 1;
     current_.global_bytes += end - larger(start, next_byte);
-    current_.global_lines += end_line - larger(start / kLineBytes, next_line);
+    for (u64 line = larger(start / kLineBytes, next_line); line < end_line; ++line) {
+      ++current_.global_lines;
+      touched_[line / kLinesPerPage].set(line % kLinesPerPage);
+    }
     next_byte = end;
     next_line = end_line;
   }
@@ -112,15 +133,21 @@ void Profiler::after(const Wave& wave, const Instruction& instruction, u64 lanes
   current_.active_lanes = __builtin_popcountll(lanes);
   const u32 index = &instruction - launch_.kernel->program->instructions.data();
   counters_[index] += current_;
-  if (tracing_ && traces_[wave.index].size() < kLongestTrace) {
-    traces_[wave.index].push_back({index, u16(current_.global_lines), u16(current_.lds_cycles)});
-  }
+  ++running_.length;
+  std::vector<Step>& steps = running_.waves[wave.index];
+  const u16 lines = current_.global_lines + scratch_lines_;
+  if (steps.size() < kLongestTrace) steps.push_back({index, lines, u16(current_.lds_cycles)});
   current_ = {};
+  scratch_lines_ = 0;
 }
 
 void Profiler::merge(Profiler&& other) {
-  for (size_t index = 0; index < counters_.size(); ++index) counters_[index] += other.counters_[index];
-  if (!other.traces_.empty()) traces_ = std::move(other.traces_);
+  for (size_t index = 0; index < counters_.size(); ++index) {
+    counters_[index] += other.counters_[index];
+  }
+  for (const auto& [page, lines] : other.touched_) touched_[page] |= lines;
+  lengths_.insert(lengths_.end(), other.lengths_.begin(), other.lengths_.end());
+  keep_if_longest(other.longest_);
 }
 
 void Profiler::describe(Event& event) const {
@@ -135,7 +162,7 @@ void Profiler::describe(Event& event) const {
                        sums.lds_conflict_cycles});
   }
   bool complete = true;
-  for (const std::vector<Step>& trace : traces_) {
+  for (const std::vector<Step>& trace : longest_.waves) {
     const std::string name = format("trace-%d-%lu", getpid(), files_written++);
     if (!write_file(settings().folder + "/" + name, trace.data(), trace.size() * sizeof(Step))) {
       throw Fault("out-of-memory", "cannot write a trace to " + settings().folder);
@@ -145,6 +172,12 @@ void Profiler::describe(Event& event) const {
   }
   event.json("counters", "[" + rows + "]").json("traces", "[" + names + "]");
   event.number("trace_is_complete", complete);
+
+  std::vector<u64> lengths(launch_.grid.volume());
+  for (const auto& [workgroup, length] : lengths_) lengths[workgroup] = length;
+  u64 distinct_lines = 0;
+  for (const auto& [page, lines] : touched_) distinct_lines += lines.count();
+  event.json("lengths", json_list(lengths)).number("distinct_lines", distinct_lines);
 }
 
 }  // namespace emulator

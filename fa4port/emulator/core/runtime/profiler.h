@@ -1,6 +1,8 @@
-// Counts what each instruction costs in memory traffic, and lists what one workgroup's waves run.
+// Counts what each instruction costs in memory traffic, and lists what the busiest workgroup ran.
 #pragma once
 
+#include <bitset>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/launch.h"
@@ -12,6 +14,8 @@ class Profiler {
  public:
   explicit Profiler(const Launch& launch);
   void start(u64 workgroup);
+  void finish();
+  void on_scratch(const Access& access, u64 lanes);
   void on_global(const Access& access, const Addresses& addresses, u64 lanes);
   void on_lds(const Access& access, const Addresses& addresses, u64 lanes);
   // Books the instruction that has just run with `lanes` active.
@@ -31,11 +35,21 @@ class Profiler {
     u16 global_lines, lds_cycles;
   };
 
+  struct Trace {
+    u64 workgroup = 0, length = 0;
+    std::vector<std::vector<Step>> waves;
+  };
+  static constexpr u64 kLinesPerPage = 4096;
+
+  void keep_if_longest(Trace& trace);
+
   const Launch& launch_;
   std::vector<Counters> counters_;
   Counters current_{};
-  bool tracing_ = false;
-  std::vector<std::vector<Step>> traces_;
+  u32 scratch_lines_ = 0;  // of the current instruction
+  Trace running_, longest_;
+  std::vector<std::pair<u64, u64>> lengths_;  // workgroups and their instruction counts
+  std::unordered_map<u64, std::bitset<kLinesPerPage>> touched_;
 };
 
 }  // namespace emulator

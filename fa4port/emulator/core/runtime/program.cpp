@@ -78,7 +78,8 @@ class Program::Reader {
 
  private:
   std::string_view take(u64 size) {
-    if (size > rest_.size()) throw Fault("load-failed", "a decoded program in the cache is damaged");
+    if (size > rest_.size())
+      throw Fault("load-failed", "a decoded program in the cache is damaged");
     const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;

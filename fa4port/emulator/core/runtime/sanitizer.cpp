@@ -27,8 +27,8 @@ void Sanitizer::before(const Wave& wave) {
   const Instruction& instruction = *wave.current;
   const Queue queue = instruction.definition->queue;
   for (int slot = 0; slot < instruction.operand_count; ++slot) {
-    const bool loads = slot == 0 && (queue == Queue::Vector || queue == Queue::Lds ||
-                                     queue == Queue::Flat);
+    const bool loads =
+        slot == 0 && (queue == Queue::Vector || queue == Queue::Lds || queue == Queue::Flat);
     check_ready(wave, instruction.operands[slot], loads);
   }
   waves_[wave.index].lds_lanes = 0;

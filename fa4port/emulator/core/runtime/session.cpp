@@ -25,25 +25,25 @@ Settings* read_settings(const char* folder, bool attached) {
   };
   const auto number = [&](const char* key) { return strtoull(text(key).c_str(), nullptr, 10); };
   const std::string target = text("target");
-  return new Settings{
-      .folder = folder,
-      .target = target,
-      .part = text("part"),
-      .python = text("python"),
-      .objdump = text("objdump"),
-      .programs = text("programs"),
-      .chip = target == "gfx90a" ? Chip::Gfx90a : target == "gfx942" ? Chip::Gfx942 : Chip::Gfx950,
-      .lds_bytes = u32(number("lds_bytes")),
-      .lds_banks = u32(number("lds_banks")),
-      .compute_units = u32(number("compute_units")),
-      .threads = u32(number("threads")),
-      .memory_bytes = number("memory_bytes"),
-      .seed = number("seed"),
-      .traced_workgroup = number("traced_workgroup"),
-      .sanitize = number("sanitize") != 0,
-      .shuffle = number("shuffle") != 0,
-      .profile = number("profile") != 0,
-      .attached = attached};
+  return new Settings{.folder = folder,
+                      .target = target,
+                      .part = text("part"),
+                      .python = text("python"),
+                      .objdump = text("objdump"),
+                      .programs = text("programs"),
+                      .chip = target == "gfx90a"   ? Chip::Gfx90a
+                              : target == "gfx942" ? Chip::Gfx942
+                                                   : Chip::Gfx950,
+                      .lds_bytes = u32(number("lds_bytes")),
+                      .lds_banks = u32(number("lds_banks")),
+                      .compute_units = u32(number("compute_units")),
+                      .threads = u32(number("threads")),
+                      .memory_bytes = number("memory_bytes"),
+                      .seed = number("seed"),
+                      .sanitize = number("sanitize") != 0,
+                      .shuffle = number("shuffle") != 0,
+                      .profile = number("profile") != 0,
+                      .attached = attached};
 }
 
 bool write_all(const std::string& path, int flags, const void* data, size_t size) {
@@ -83,7 +83,8 @@ std::string read_file(const std::string& path) {
 
 bool write_file(const std::string& path, const void* data, size_t size) {
   const std::string scratch = format("%s.%d.tmp", path.c_str(), getpid());
-  return write_all(scratch, O_CREAT | O_TRUNC, data, size) && !rename(scratch.c_str(), path.c_str());
+  return write_all(scratch, O_CREAT | O_TRUNC, data, size) &&
+         !rename(scratch.c_str(), path.c_str());
 }
 
 Event& Event::text(const char* key, const std::string& value) {
@@ -105,10 +106,10 @@ void Event::write() const {
   write_all(settings().folder + "/events", O_APPEND, line.data(), line.size());
 }
 
-std::string json_list(std::initializer_list<u64> numbers) {
+std::string json_list(const std::vector<u64>& numbers) {
   std::string list;
-  for (const u64 number : numbers) list += (list.empty() ? "[" : ",") + std::to_string(number);
-  return list + "]";
+  for (const u64 number : numbers) list += (list.empty() ? "" : ",") + std::to_string(number);
+  return "[" + list + "]";
 }
 
 std::string format(const char* pattern, ...) {

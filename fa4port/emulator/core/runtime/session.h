@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "isa/wave.h"
 
@@ -11,7 +12,7 @@ struct Settings {
   std::string folder, target, part, python, objdump, programs;
   Chip chip;
   u32 lds_bytes, lds_banks, compute_units, threads;
-  u64 memory_bytes, seed, traced_workgroup;
+  u64 memory_bytes, seed;
   bool sanitize, shuffle, profile;
   // The process is fa4port's own, so a fault must not end it.
   bool attached;
@@ -36,7 +37,7 @@ class Event {
   std::string text_;
 };
 
-std::string json_list(std::initializer_list<u64> numbers);
+std::string json_list(const std::vector<u64>& numbers);
 __attribute__((format(printf, 1, 2))) std::string format(const char* pattern, ...);
 
 // Thrown to end a launch or a call. The API reports it.

@@ -80,6 +80,7 @@ Workgroup::Outcome Workgroup::run() {
     if (idle_rounds < kIdleRoundsBeforeLooking) continue;
     if (const auto stall = look_for_stall()) return *stall;
   }
+  if (profiler) profiler->finish();
   return Outcome::Finished;
 }
 
@@ -194,8 +195,9 @@ Fault Workgroup::deadlock() const {
                       waves().size(), blocked->current->address);
   }
   if (wave.exec() != kAllLanes) {
-    message += format("; only %d of its lanes are in the loop, and the others cannot run until it ends",
-                      __builtin_popcountll(wave.exec()));
+    message +=
+        format("; only %d of its lanes are in the loop, and the others cannot run until it ends",
+               __builtin_popcountll(wave.exec()));
   }
   return Fault(wave, "deadlock", wave.exec() ? first_lane(wave.exec()) : kNoLane, message);
 }
@@ -207,6 +209,8 @@ Fault::Fault(const Wave& wave, const char* kind, int lane, const std::string& me
   event.text("code", launch.kernel->program->path).text("kernel", launch.kernel->name);
   event.number("address", wave.current->address).number("wave", wave.index);
   event.json("workgroup", json_list({position.x, position.y, position.z}));
+  const u32* calls = wave.calls;
+  event.json("calls", json_list({calls, calls + smaller(wave.call_depth, kRememberedCalls)}));
   if (lane != kNoLane) event.number("lane", lane);
 }
 
@@ -247,6 +251,10 @@ bool pass_grid_barrier(Wave& wave, u32 members) {
 
 void observe_global(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes) {
   if (wave.group->profiler) wave.group->profiler->on_global(access, addresses, lanes);
+}
+
+void observe_scratch(Wave& wave, const Access& access, u64 lanes) {
+  if (wave.group->profiler) wave.group->profiler->on_scratch(access, lanes);
 }
 
 void observe_lds(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes,
