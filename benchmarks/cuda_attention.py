@@ -13,7 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from kernels.cuda_library import Library
+from cuda_library import Library
 
 TOKENS, HEADS_Q, HEADS_KV, HEAD_DIM = 4096, 32, 8, 128
 PREFILL_BATCH, DECODE_BATCH = 4, 32

@@ -285,11 +285,12 @@ cases:
           splits: 3}
   - name: decode_fp8_cache
     <<: *decode
-    let: &fp8_decode {<<: [*fp8_cache, *paged], b: 2, hq: 8, hkv: 2, seq_pages: 24,
-                      lengths: [380, 77], splits: 2}
+    let: {<<: [*fp8_cache, *paged], b: 2, hq: 8, hkv: 2, seq_pages: 24, lengths: [380, 77],
+          splits: 2}
   - name: decode_fp8_cache_bf16_d256
     <<: *decode
-    let: {<<: [*fp8_cache, *bf16, *d256, *fp8_decode], pages: 48, splits: 1}
+    let: {<<: [*fp8_cache, *bf16, *d256, *paged], b: 2, hq: 8, hkv: 2, pages: 48, seq_pages: 24,
+          lengths: [380, 77]}
   - name: decode_speculative_window
     <<: *decode
     let: {<<: [*bf16, *paged], b: 3, sq: 5, seq_pages: 20, lengths: [320, 3, 150], splits: 2,

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import upstream_fa4
-from kernels.agreement import assert_agrees, assert_agrees_with_upstream
+from attention_agreement import assert_agrees, assert_agrees_with_upstream
 
 pytestmark = pytest.mark.heavy
 
@@ -23,7 +23,7 @@ def library(tmp_path_factory):
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available() or torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("needs a Hopper GPU")
-    from kernels.cuda_library import Library
+    from cuda_library import Library
 
     return Library(tmp_path_factory.mktemp("fa4"))
 

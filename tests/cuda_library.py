@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-SOURCES = Path(__file__).parents[2] / "kernels_src"
+SOURCES = Path(__file__).parents[1] / "kernels_src"
 UNITS = ("prefill.cu", "decode.cu", "hopper/prefill_hopper.cu")
 DTYPE_CODES = {torch.float16: 0, torch.bfloat16: 1, torch.float8_e4m3fn: 2}
 
