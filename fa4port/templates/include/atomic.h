@@ -26,9 +26,9 @@ FA4PORT_DEVICE T atomic_update(T* address, Update update) {
 
 }  // namespace fa4port
 
-#define FA4PORT_ATOMIC_ADD_BY_LOOP(Type, add)                                           \
-  template <class = void>                                                               \
-  FA4PORT_DEVICE Type atomicAdd(Type* address, Type value) {                            \
+#define FA4PORT_ATOMIC_ADD_BY_LOOP(Type, add)                                            \
+  template <class = void>                                                                \
+  FA4PORT_DEVICE Type atomicAdd(Type* address, Type value) {                             \
     return ::fa4port::atomic_update(address, [=](Type old) { return add(old, value); }); \
   }
 
@@ -52,9 +52,9 @@ FA4PORT_DEVICE float4 atomicAdd(float4* address, float4 value) {
                      atomicAdd(&address->z, value.z), atomicAdd(&address->w, value.w));
 }
 
-#define FA4PORT_ATOMIC_BITWISE(name, builtin)                                  \
-  template <class = void>                                                      \
-  FA4PORT_DEVICE long long name(long long* address, long long value) {         \
+#define FA4PORT_ATOMIC_BITWISE(name, builtin)                                   \
+  template <class = void>                                                       \
+  FA4PORT_DEVICE long long name(long long* address, long long value) {          \
     return builtin(address, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); \
   }
 FA4PORT_ATOMIC_BITWISE(atomicAnd, __hip_atomic_fetch_and)

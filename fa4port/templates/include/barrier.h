@@ -59,7 +59,8 @@ FA4PORT_DEVICE unsigned join_named_barrier(unsigned id, unsigned threads, bool p
       next = bit_cast<NamedBarrier>(seen);
       next.arrived_warps += 1;
       next.votes += votes;
-      if (next.arrived_warps * 1u * warp_size >= threads) next = {0, 0, next.votes, next.round + 1u};
+      const bool is_last = next.arrived_warps >= (threads + warp_size - 1) / warp_size;
+      if (is_last) next = {0, 0, next.votes, next.round + 1u};
     } while (!__hip_atomic_compare_exchange_weak(named_barrier_word(id), &seen,
                                                  bit_cast<unsigned>(next), __ATOMIC_RELAXED,
                                                  __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP));

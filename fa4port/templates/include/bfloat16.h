@@ -72,12 +72,12 @@ inline namespace bf16 {
 using Scalar = bfloat16;
 using Pair = bfloat162;
 using Format = BF16;
-using NativePair = float __attribute__((ext_vector_type(2)));
+using NativePair = float __attribute__((vector_size(8)));
 
 FA4PORT_HOST_DEVICE float widen(Scalar a) { return a; }
-FA4PORT_HOST_DEVICE NativePair widen(Pair a) { return {widen(a.x), widen(a.y)}; }
+FA4PORT_HOST_DEVICE NativePair widen(Pair a) { return NativePair{widen(a.x), widen(a.y)}; }
 FA4PORT_HOST_DEVICE Scalar narrow(float x) { return x; }
-FA4PORT_HOST_DEVICE Pair narrow(NativePair x) { return Pair(narrow(x.x), narrow(x.y)); }
+FA4PORT_HOST_DEVICE Pair narrow(NativePair x) { return Pair(narrow(x[0]), narrow(x[1])); }
 
 // The product is exact in double, and so is the sum unless one term is far too small to matter.
 // A plain float fma would round twice.
@@ -103,8 +103,10 @@ FA4PORT_HALF_OPERATORS(bfloat16, bfloat162, bfloat16(1.0f))
 
 }  // namespace fa4port
 
+#ifdef __HIP__
 FA4PORT_ATOMIC_ADD_BY_LOOP(::fa4port::bfloat16, ::fa4port::hadd)
 FA4PORT_ATOMIC_ADD_BY_LOOP(::fa4port::bfloat162, ::fa4port::hadd2)
+#endif
 
 #define FA4PORT_INF_BF16 ::fa4port::ushort_as_bfloat16(0x7f80)
 #define FA4PORT_NAN_BF16 ::fa4port::ushort_as_bfloat16(0x7fff)

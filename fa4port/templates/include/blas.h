@@ -65,12 +65,14 @@ inline hipblasStatus_t gemm_batched_ex(hipblasHandle_t handle, hipblasOperation_
                               HIPBLAS_GEMM_DEFAULT);
 }
 
-inline hipblasStatus_t gemm_strided_batched_ex(
-    hipblasHandle_t handle, hipblasOperation_t op_a, hipblasOperation_t op_b, int m, int n, int k,
-    const void* alpha, const void* a, hipDataType a_type, int lda, long long a_stride,
-    const void* b, hipDataType b_type, int ldb, long long b_stride, const void* beta, void* c,
-    hipDataType c_type, int ldc, long long c_stride, int batches, detail::ComputeType compute,
-    int) {
+inline hipblasStatus_t gemm_strided_batched_ex(hipblasHandle_t handle, hipblasOperation_t op_a,
+                                               hipblasOperation_t op_b, int m, int n, int k,
+                                               const void* alpha, const void* a, hipDataType a_type,
+                                               int lda, long long a_stride, const void* b,
+                                               hipDataType b_type, int ldb, long long b_stride,
+                                               const void* beta, void* c, hipDataType c_type,
+                                               int ldc, long long c_stride, int batches,
+                                               detail::ComputeType compute, int) {
   return hipblasGemmStridedBatchedEx(handle, op_a, op_b, m, n, k, alpha, a, a_type, lda, a_stride,
                                      b, b_type, ldb, b_stride, beta, c, c_type, ldc, c_stride,
                                      batches, compute.value, HIPBLAS_GEMM_DEFAULT);

@@ -62,10 +62,10 @@ struct Arrangement {
   }
 };
 
-#define FA4PORT_DIRECT(name, method, stripe, ...)                                       \
-  template <__VA_ARGS__ class Memory, class T, int Items, class... Rest>                \
-  FA4PORT_DEVICE void name(int rank, Memory memory, T (&items)[Items], Rest... rest) {  \
-    Arrangement<stripe, Items>::method(rank, memory, items, rest...);                   \
+#define FA4PORT_DIRECT(name, method, stripe, ...)                                     \
+  template <__VA_ARGS__ class Memory, class T, int Items, class... Rest>              \
+  FA4PORT_DEVICE void name(int rank, Memory memory, T (&items)[Items], Rest... rest) { \
+    Arrangement<stripe, Items>::method(rank, memory, items, rest...);                 \
   }
 FA4PORT_DIRECT(LoadDirectBlocked, load, 1, )
 FA4PORT_DIRECT(LoadDirectBlockedVectorized, load, 1, )
@@ -126,12 +126,12 @@ class Exchange : public Collective<RawArray<T, Threads * Items>> {
   using Exchange::Collective::Collective;
 
   // Each works from one array to another, or in place.
-#define FA4PORT_REARRANGE(name, from, to)                                     \
-  template <class Out>                                                        \
-  FA4PORT_DEVICE void name(const T (&in)[Items], Out (&out)[Items]) {         \
-    Arrangement<from, Items>::store(rank(), &this->storage_[0], in);          \
-    collect<to, (from == warp || to == warp) && Threads != warp>(out);        \
-  }                                                                           \
+#define FA4PORT_REARRANGE(name, from, to)                              \
+  template <class Out>                                                 \
+  FA4PORT_DEVICE void name(const T (&in)[Items], Out (&out)[Items]) {    \
+    Arrangement<from, Items>::store(rank(), &this->storage_[0], in);   \
+    collect<to, (from == warp || to == warp) && Threads != warp>(out); \
+  }                                                                    \
   FA4PORT_DEVICE void name(T (&items)[Items]) { name(items, items); }
   FA4PORT_REARRANGE(BlockedToStriped, 1, Threads)
   FA4PORT_REARRANGE(StripedToBlocked, Threads, 1)
@@ -140,17 +140,17 @@ class Exchange : public Collective<RawArray<T, Threads * Items>> {
 #undef FA4PORT_REARRANGE
 
   // Items with a negative rank are dropped.
-#define FA4PORT_SCATTER(name, to)                                                         \
-  template <class Out, class Rank>                                                        \
+#define FA4PORT_SCATTER(name, to)                                                        \
+  template <class Out, class Rank>                                                       \
   FA4PORT_DEVICE void name(const T (&in)[Items], Out (&out)[Items], Rank (&ranks)[Items]) { \
-    for (int item = 0; item < Items; item++) {                                            \
-      if (static_cast<int>(ranks[item]) >= 0) this->storage_[ranks[item]] = in[item];     \
-    }                                                                                     \
-    collect<to, false>(out);                                                              \
-  }                                                                                       \
-  template <class Rank>                                                                   \
-  FA4PORT_DEVICE void name(T (&items)[Items], Rank (&ranks)[Items]) {                     \
-    name(items, items, ranks);                                                            \
+    for (int item = 0; item < Items; item++) {                                           \
+      if (static_cast<int>(ranks[item]) >= 0) this->storage_[ranks[item]] = in[item];    \
+    }                                                                                    \
+    collect<to, false>(out);                                                             \
+  }                                                                                      \
+  template <class Rank>                                                                  \
+  FA4PORT_DEVICE void name(T (&items)[Items], Rank (&ranks)[Items]) {                      \
+    name(items, items, ranks);                                                           \
   }
   FA4PORT_SCATTER(ScatterToBlocked, 1)
   FA4PORT_SCATTER(ScatterToStriped, Threads)

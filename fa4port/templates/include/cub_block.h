@@ -81,7 +81,7 @@ template <class T, int X, BlockScanAlgorithm = BLOCK_SCAN_RAKING, int Y = 1, int
 class BlockScan : public Collective<RawArray<T, (X * Y * Z + 31) / 32 + 1>> {
   static constexpr int threads = X * Y * Z, warps = (threads + 31) / 32;
   template <class Combine>
-  using IfOperator = std::enable_if_t<std::is_invocable_v<Combine&, T&, T&>>;
+  using IfOperator = UnlessValue<Combine, T>;
   // Lets an input convert to T when the output is a single T.
   template <class Items>
   using Input = const fa4port::Converted<Items>&;
@@ -130,7 +130,7 @@ class BlockScan : public Collective<RawArray<T, (X * Y * Z + 31) / 32 + 1>> {
 
   template <class Combine, class Last>
   FA4PORT_DEVICE void report(const T& total, Prefix& prefix, Combine& combine, Last& last) {
-    if constexpr (std::is_invocable_v<Last&, T>) {
+    if constexpr (!std::is_same_v<Last, T>) {
       if (RowMajorTid() < 32) {
         const T returned = last(total);
         if (RowMajorTid() == 0) this->storage_[warps] = returned;

@@ -19,6 +19,11 @@ struct RawArray {
   FA4PORT_DEVICE T& operator[](int index) { return reinterpret_cast<T*>(bytes)[index]; }
 };
 
+// Tells an operator from an initial value. std::is_invocable cannot see __device__ functions.
+template <class Argument, class T>
+using UnlessValue =
+    std::enable_if_t<!std::is_same_v<Argument, T> && !std::is_arithmetic_v<Argument>>;
+
 FA4PORT_DEVICE unsigned LaneId() { return fa4port::lane_id(); }
 
 template <int Width, class T>
@@ -58,11 +63,11 @@ class WarpReduce {
     return Reduce(cuda::std::accumulate(items + 1, items + Items, items[0], combine), combine);
   }
 
-#define FA4PORT_REDUCTION(name, Combine)                                                \
+#define FA4PORT_REDUCTION(name, Combine)                                                        \
   FA4PORT_DEVICE T name(T value, int valid = Width) { return Reduce(value, Combine{}, valid); } \
-  template <int Items>                                                                  \
-  FA4PORT_DEVICE T name(const T (&items)[Items]) {                                      \
-    return Reduce(items, Combine{});                                                    \
+  template <int Items>                                                                          \
+  FA4PORT_DEVICE T name(const T (&items)[Items]) {                                               \
+    return Reduce(items, Combine{});                                                            \
   }
   FA4PORT_REDUCTION(Sum, std::plus<>)
   FA4PORT_REDUCTION(Max, cuda::maximum<>)
@@ -124,24 +129,24 @@ class WarpScan {
   }
 
   // Each of these takes an optional last argument, which receives the warp's total.
-  template <class Combine, class... Total, class = std::invoke_result_t<Combine, T, T>>
+  template <class Combine, class... Total, class = UnlessValue<Combine, T>>
   FA4PORT_DEVICE void InclusiveScan(T value, T& result, Combine combine, Total&... total) {
     T exclusive = value;
     Scan(value, result, exclusive, combine);
     ((total = Broadcast(result, Width - 1)), ...);
   }
-  template <class Combine, class... Total, class = std::invoke_result_t<Combine, T, T>>
+  template <class Combine, class... Total, class = UnlessValue<Combine, T>>
   FA4PORT_DEVICE void InclusiveScan(T value, T& result, T initial, Combine combine,
                                     Total&... total) {
     InclusiveScan(value, result, combine, total...);
     result = combine(initial, result);
   }
-  template <class Combine, class... Total, class = std::invoke_result_t<Combine, T, T>>
+  template <class Combine, class... Total, class = UnlessValue<Combine, T>>
   FA4PORT_DEVICE void ExclusiveScan(T value, T& result, Combine combine, Total&... total) {
     Scan(value, value, result, combine);
     ((total = Broadcast(value, Width - 1)), ...);
   }
-  template <class Combine, class... Total, class = std::invoke_result_t<Combine, T, T>>
+  template <class Combine, class... Total, class = UnlessValue<Combine, T>>
   FA4PORT_DEVICE void ExclusiveScan(T value, T& result, T initial, Combine combine,
                                     Total&... total) {
     ExclusiveScan(value, result, combine, total...);

@@ -19,8 +19,8 @@ enum thread_scope {
 };
 
 using ::std::memory_order, ::std::memory_order_relaxed, ::std::memory_order_consume;
-using ::std::memory_order_acquire, ::std::memory_order_release;
 using ::std::memory_order_acq_rel, ::std::memory_order_seq_cst;
+using ::std::memory_order_acquire, ::std::memory_order_release;
 
 FA4PORT_HOST_DEVICE void atomic_thread_fence(
     memory_order order, [[maybe_unused]] thread_scope scope = thread_scope_system) {
@@ -88,10 +88,10 @@ class atomic_operations {
       return old;                                                                           \
     }                                                                                       \
   }
-#define FA4PORT_FETCH_AND_ASSIGN(name, op)                       \
-  FA4PORT_FETCH(name, old op operand)                            \
-  FA4PORT_HOST_DEVICE T operator op##=(Operand operand) const {  \
-    return fetch_##name(operand) op operand;                     \
+#define FA4PORT_FETCH_AND_ASSIGN(name, op)                        \
+  FA4PORT_FETCH(name, old op operand)                                                   \
+  FA4PORT_HOST_DEVICE T operator op## = (Operand operand) const { \
+    return fetch_##name(operand) op operand;                      \
   }
   FA4PORT_FETCH_AND_ASSIGN(add, +)
   FA4PORT_FETCH_AND_ASSIGN(sub, -)

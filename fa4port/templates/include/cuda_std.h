@@ -151,15 +151,15 @@ span(Range&& range) -> span<remove_pointer_t<decltype(::std::data(range))>>;
 
 // <cuda/functional> and <cuda/cmath>
 
-#define FA4PORT_EXTREMUM(name, second_wins)                                            \
-  template <class T = void>                                                            \
-  struct name {                                                                        \
-    template <class A, class B>                                                        \
+#define FA4PORT_EXTREMUM(name, second_wins)                                              \
+  template <class T = void>                                                              \
+  struct name {                                                                          \
+    template <class A, class B>                                                          \
     FA4PORT_HOST_DEVICE constexpr auto operator()(const A& left, const B& right) const { \
       using Common = std::conditional_t<std::is_void_v<T>, std::common_type_t<A, B>, T>; \
-      const Common a = left, b = right;                                                \
-      return second_wins ? b : a;                                                      \
-    }                                                                                  \
+      const Common a = left, b = right;                                                  \
+      return second_wins ? b : a;                                                        \
+    }                                                                                    \
   };
 FA4PORT_EXTREMUM(maximum, a < b)
 FA4PORT_EXTREMUM(minimum, !(a < b))

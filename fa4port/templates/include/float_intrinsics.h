@@ -5,12 +5,12 @@
 
 namespace fa4port {
 
-#define FA4PORT_ARITHMETIC(suffix, mode, prefix, Float)                                       \
-  FA4PORT_DEVICE Float prefix##add_##suffix(Float a, Float b) { return add<mode>(a, b); }     \
-  FA4PORT_DEVICE Float prefix##sub_##suffix(Float a, Float b) { return sub<mode>(a, b); }     \
-  FA4PORT_DEVICE Float prefix##mul_##suffix(Float a, Float b) { return mul<mode>(a, b); }     \
-  FA4PORT_DEVICE Float prefix##div_##suffix(Float a, Float b) { return div<mode>(a, b); }     \
-  FA4PORT_DEVICE Float prefix##rcp_##suffix(Float x) { return rcp<mode>(x); }                 \
+#define FA4PORT_ARITHMETIC(suffix, mode, prefix, Float)                                   \
+  FA4PORT_DEVICE Float prefix##add_##suffix(Float a, Float b) { return add<mode>(a, b); } \
+  FA4PORT_DEVICE Float prefix##sub_##suffix(Float a, Float b) { return sub<mode>(a, b); } \
+  FA4PORT_DEVICE Float prefix##mul_##suffix(Float a, Float b) { return mul<mode>(a, b); } \
+  FA4PORT_DEVICE Float prefix##div_##suffix(Float a, Float b) { return div<mode>(a, b); } \
+  FA4PORT_DEVICE Float prefix##rcp_##suffix(Float x) { return rcp<mode>(x); }             \
   FA4PORT_DEVICE Float prefix##sqrt_##suffix(Float x) { return sqrt<mode>(x); }
 FA4PORT_FOR_EACH_ROUNDING(FA4PORT_ARITHMETIC, f, float)
 FA4PORT_FOR_EACH_ROUNDING(FA4PORT_ARITHMETIC, d, double)

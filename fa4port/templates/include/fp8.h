@@ -65,15 +65,15 @@ FA4PORT_HOST_DEVICE fp8_storage_t to_fp8(Source value, saturation_t saturation,
 }  // namespace detail
 
 // cvt_NAME_to_fp8 and cvt_NAME2_to_fp8x2. `number` turns an element into a float or a double.
-#define FA4PORT_TO_FP8(name, Scalar, Pair, number)                                              \
-  FA4PORT_HOST_DEVICE fp8_storage_t cvt_##name##_to_fp8(Scalar x, saturation_t saturation,      \
-                                                        fp8_interpretation_t format) {          \
-    return detail::to_fp8(number(x), saturation, format);                                       \
-  }                                                                                             \
-  FA4PORT_HOST_DEVICE fp8x2_storage_t cvt_##name##2_to_fp8x2(Pair x, saturation_t saturation,   \
-                                                             fp8_interpretation_t format) {     \
-    return cvt_##name##_to_fp8(Scalar{x.x}, saturation, format) |                               \
-           cvt_##name##_to_fp8(Scalar{x.y}, saturation, format) << 8;                           \
+#define FA4PORT_TO_FP8(name, Scalar, Pair, number)                                            \
+  FA4PORT_HOST_DEVICE fp8_storage_t cvt_##name##_to_fp8(Scalar x, saturation_t saturation,    \
+                                                        fp8_interpretation_t format) {        \
+    return detail::to_fp8(number(x), saturation, format);                                     \
+  }                                                                                           \
+  FA4PORT_HOST_DEVICE fp8x2_storage_t cvt_##name##2_to_fp8x2(Pair x, saturation_t saturation, \
+                                                             fp8_interpretation_t format) {   \
+    return cvt_##name##_to_fp8(Scalar{x.x}, saturation, format) |                             \
+           cvt_##name##_to_fp8(Scalar{x.y}, saturation, format) << 8;                         \
   }
 FA4PORT_TO_FP8(float, float, float2, float)
 FA4PORT_TO_FP8(double, double, double2, double)

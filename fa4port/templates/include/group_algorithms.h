@@ -8,14 +8,14 @@
 
 namespace cooperative_groups {
 
-#define FA4PORT_GROUP_OPERATOR(name, expression, atomic_method)                        \
-  template <class T>                                                                   \
-  struct name {                                                                        \
-    FA4PORT_DEVICE T operator()(T a, T b) const { return expression; }                 \
-    template <class Atomic>                                                            \
-    static FA4PORT_DEVICE T update_(Atomic& target, T value) {                         \
-      return target.atomic_method(value, cuda::std::memory_order_relaxed);             \
-    }                                                                                  \
+#define FA4PORT_GROUP_OPERATOR(name, expression, atomic_method)            \
+  template <class T>                                                       \
+  struct name {                                                            \
+    FA4PORT_DEVICE T operator()(T a, T b) const { return expression; }     \
+    template <class Atomic>                                                \
+    static FA4PORT_DEVICE T update_(Atomic& target, T value) {             \
+      return target.atomic_method(value, cuda::std::memory_order_relaxed); \
+    }                                                                      \
   };
 FA4PORT_GROUP_OPERATOR(plus, a + b, fetch_add)
 FA4PORT_GROUP_OPERATOR(less, b < a ? b : a, fetch_min)

@@ -279,7 +279,12 @@ FA4PORT_DEVICE thread_group tile_of(const thread_group& parent, unsigned size) {
                              : ((1u << size) - 1) << (fa4port::lane_id() & -size);
   const unsigned rank = parent.rank_, tiles = (parent.size_ + size - 1) / size;
   return {is_warps ? thread_group::Kind::warps : thread_group::Kind::lanes,
-          rank % size, size, lanes, parent.block_rank_, rank / size, tiles};
+          rank % size,
+          size,
+          lanes,
+          parent.block_rank_,
+          rank / size,
+          tiles};
 }
 
 }  // namespace details

@@ -8,9 +8,17 @@
 #define __HIP_NO_HALF_OPERATORS__ 1
 #endif
 
-#include "atomic.h"
+#if defined(__CUDA_NO_HALF_CONVERSIONS__) && !defined(__HIP_NO_HALF_CONVERSIONS__)
+#define __HIP_NO_HALF_CONVERSIONS__ 1
+#endif
+
 #include "half_macros.h"
+
+// A host compiler, such as g++ 12 or later, gets everything that runs on the host.
+#ifdef __HIP__
+#include "atomic.h"
 #include "integer.h"
+#endif
 
 #include <hip/hip_fp16.h>
 
@@ -46,7 +54,7 @@ inline namespace fp16 {
 using Scalar = __half;
 using Pair = __half2;
 using Format = F16;
-using NativePair = _Float16 __attribute__((ext_vector_type(2)));
+using NativePair = _Float16 __attribute__((vector_size(4)));
 
 FA4PORT_HOST_DEVICE _Float16 widen(Scalar a) { return bit_cast<_Float16>(a); }
 FA4PORT_HOST_DEVICE NativePair widen(Pair a) { return bit_cast<NativePair>(a); }
@@ -54,10 +62,12 @@ FA4PORT_HOST_DEVICE Scalar narrow(_Float16 x) { return bit_cast<Scalar>(x); }
 FA4PORT_HOST_DEVICE Scalar narrow(float x) { return narrow(static_cast<_Float16>(x)); }
 FA4PORT_HOST_DEVICE Pair narrow(NativePair x) { return bit_cast<Pair>(x); }
 
+#ifdef __HIP__
 template <class Type>
 FA4PORT_DEVICE Type fused(Type a, Type b, Type c) {
   return narrow(__builtin_elementwise_fma(widen(a), widen(b), widen(c)));
 }
+#endif
 
 #include "half_functions.h"
 
@@ -66,9 +76,13 @@ FA4PORT_HALF_CONVERSIONS(half)
 }  // namespace fp16
 }  // namespace fa4port
 
+#ifndef __CUDA_NO_HALF_OPERATORS__
 FA4PORT_HALF_OPERATORS(__half, __half2, ::fa4port::fp16::one_if(true))
+#endif
+#ifdef __HIP__
 FA4PORT_ATOMIC_ADD_BY_LOOP(__half, ::fa4port::hadd)
 FA4PORT_ATOMIC_ADD_BY_LOOP(__half2, ::fa4port::hadd2)
+#endif
 
 #define FA4PORT_INF_FP16 ::fa4port::ushort_as_half(0x7c00)
 #define FA4PORT_NAN_FP16 ::fa4port::ushort_as_half(0x7fff)

@@ -14,26 +14,28 @@ FA4PORT_HOST_DEVICE float high2float(Pair a) { return as_float(a.y); }
 
 // Comparisons. Those that end in `u` are true when an operand is NaN.
 
-FA4PORT_HOST_DEVICE bool hisnan(Scalar a) { return (as_ushort(a) & Format::nan) > Format::overflow; }
+FA4PORT_HOST_DEVICE bool hisnan(Scalar a) {
+  return (as_ushort(a) & Format::nan) > Format::overflow;
+}
 FA4PORT_HOST_DEVICE Scalar one_if(bool condition) { return narrow(condition ? 1.0f : 0.0f); }
 FA4PORT_HOST_DEVICE Pair hisnan2(Pair a) { return Pair(one_if(hisnan(a.x)), one_if(hisnan(a.y))); }
 FA4PORT_HOST_DEVICE int hisinf(Scalar a) {
   return (as_ushort(a) == Format::overflow) - (as_ushort(a) == (Format::sign | Format::overflow));
 }
 
-#define FA4PORT_COMPARISON(name, expression)                                                  \
-  FA4PORT_HOST_DEVICE bool h##name(Scalar left, Scalar right) {                               \
-    const auto a = widen(left), b = widen(right);                                             \
-    return expression;                                                                        \
-  }                                                                                           \
-  FA4PORT_HOST_DEVICE bool hb##name##2(Pair a, Pair b) {                                      \
-    return h##name(a.x, b.x) && h##name(a.y, b.y);                                            \
-  }                                                                                           \
-  FA4PORT_HOST_DEVICE Pair h##name##2(Pair a, Pair b) {                                       \
-    return Pair(one_if(h##name(a.x, b.x)), one_if(h##name(a.y, b.y)));                        \
-  }                                                                                           \
-  FA4PORT_HOST_DEVICE unsigned h##name##2_mask(Pair a, Pair b) {                              \
-    return (h##name(a.x, b.x) ? 0xffffu : 0) | (h##name(a.y, b.y) ? 0xffff0000u : 0);         \
+#define FA4PORT_COMPARISON(name, expression)                                          \
+  FA4PORT_HOST_DEVICE bool h##name(Scalar left, Scalar right) {                       \
+    const auto a = widen(left), b = widen(right);                                     \
+    return expression;                                                                \
+  }                                                                                   \
+  FA4PORT_HOST_DEVICE bool hb##name##2(Pair a, Pair b) {                              \
+    return h##name(a.x, b.x) && h##name(a.y, b.y);                                    \
+  }                                                                                   \
+  FA4PORT_HOST_DEVICE Pair h##name##2(Pair a, Pair b) {                               \
+    return Pair(one_if(h##name(a.x, b.x)), one_if(h##name(a.y, b.y)));                \
+  }                                                                                   \
+  FA4PORT_HOST_DEVICE unsigned h##name##2_mask(Pair a, Pair b) {                      \
+    return (h##name(a.x, b.x) ? 0xffffu : 0) | (h##name(a.y, b.y) ? 0xffff0000u : 0); \
   }
 FA4PORT_COMPARISON(eq, a == b)
 FA4PORT_COMPARISON(ne, a < b || a > b)
@@ -53,7 +55,11 @@ FA4PORT_COMPARISON(geu, !(a < b))
 
 FA4PORT_HOST_DEVICE Scalar pick(Scalar a, Scalar b, bool larger) {
   if (hisnan(a)) return hisnan(b) ? from_bits(Format::nan) : b;
-  if (heq(a, b)) return from_bits(larger ? as_ushort(a) & as_ushort(b) : as_ushort(a) | as_ushort(b));
+#ifndef __HIP_DEVICE_COMPILE__
+  if (std::is_same_v<Format, BF16> && heq(a, b)) return a;  // as CUDA's host code does
+#endif
+  const uint16_t a_bits = as_ushort(a), b_bits = as_ushort(b);
+  if (heq(a, b)) return from_bits(larger ? a_bits & b_bits : a_bits | b_bits);
   return (larger ? hlt(a, b) : hgt(a, b)) ? b : a;
 }
 FA4PORT_HOST_DEVICE Scalar hmax(Scalar a, Scalar b) { return pick(a, b, true); }
@@ -80,12 +86,12 @@ FA4PORT_HOST_DEVICE Scalar saturated(Scalar a) {
 }
 FA4PORT_HOST_DEVICE Pair saturated(Pair a) { return Pair(saturated(a.x), saturated(a.y)); }
 
-#define FA4PORT_OPERATION(name, Type, op)                                                     \
-  FA4PORT_HOST_DEVICE Type name(Type a, Type b) { return narrow(widen(a) op widen(b)); }      \
-  FA4PORT_HOST_DEVICE Type name##_sat(Type a, Type b) { return saturated(name(a, b)); }       \
-  FA4PORT_HOST_DEVICE Type name##_rn(Type a, Type b) {                                        \
-    FA4PORT_EXACT_MATH                                                                        \
-    return narrow(widen(a) op widen(b));                                                      \
+#define FA4PORT_OPERATION(name, Type, op)                                                \
+  FA4PORT_HOST_DEVICE Type name(Type a, Type b) { return narrow(widen(a) op widen(b)); } \
+  FA4PORT_HOST_DEVICE Type name##_sat(Type a, Type b) { return saturated(name(a, b)); }  \
+  FA4PORT_HOST_DEVICE Type name##_rn(Type a, Type b) {                                   \
+    FA4PORT_EXACT_MATH                                                                   \
+    return narrow(widen(a) op widen(b));                                                 \
   }
 FA4PORT_OPERATION(hadd, Scalar, +)
 FA4PORT_OPERATION(hsub, Scalar, -)
@@ -101,6 +107,8 @@ FA4PORT_HOST_DEVICE Scalar hneg(Scalar a) { return from_bits(as_ushort(a) ^ Form
 FA4PORT_HOST_DEVICE Pair hneg2(Pair a) { return Pair(hneg(a.x), hneg(a.y)); }
 FA4PORT_HOST_DEVICE Scalar habs(Scalar a) { return from_bits(as_ushort(a) & ~Format::sign); }
 FA4PORT_HOST_DEVICE Pair habs2(Pair a) { return Pair(habs(a.x), habs(a.y)); }
+
+#ifdef __HIP__
 
 FA4PORT_DEVICE Scalar hfma(Scalar a, Scalar b, Scalar c) { return fused(a, b, c); }
 FA4PORT_DEVICE Pair hfma2(Pair a, Pair b, Pair c) { return fused(a, b, c); }
@@ -119,11 +127,11 @@ FA4PORT_DEVICE Pair hcmadd(Pair a, Pair b, Pair c) {
 
 // Elementary functions, computed in float.
 
-#define FA4PORT_FUNCTION(name, expression)      \
-  FA4PORT_DEVICE Scalar h##name(Scalar a) {     \
-    const float x = as_float(a);                \
-    return narrow(expression);                  \
-  }                                             \
+#define FA4PORT_FUNCTION(name, expression)  \
+  FA4PORT_DEVICE Scalar h##name(Scalar a) { \
+    const float x = as_float(a);            \
+    return narrow(expression);              \
+  }                                         \
   FA4PORT_DEVICE Pair h2##name(Pair a) { return Pair(h##name(a.x), h##name(a.y)); }
 FA4PORT_FUNCTION(ceil, ceilf(x))
 FA4PORT_FUNCTION(floor, floorf(x))
@@ -142,3 +150,5 @@ FA4PORT_FUNCTION(sin, sinf(x))
 FA4PORT_FUNCTION(cos, cosf(x))
 FA4PORT_FUNCTION(tanh, tanhf(x))
 #undef FA4PORT_FUNCTION
+
+#endif

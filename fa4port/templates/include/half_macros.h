@@ -4,14 +4,14 @@
 #include "minifloat.h"
 
 // The operators are templates only so that a program's own definitions take precedence.
-#define FA4PORT_BINARY_OPERATOR(op, Type, function)                      \
-  template <class = void>                                                \
-  FA4PORT_HOST_DEVICE Type operator op(const Type& a, const Type& b) {   \
-    return ::fa4port::function(a, b);                                    \
-  }                                                                      \
-  template <class = void>                                                \
-  FA4PORT_HOST_DEVICE Type& operator op##=(Type& a, const Type& b) {     \
-    return a = ::fa4port::function(a, b);                                \
+#define FA4PORT_BINARY_OPERATOR(op, Type, function)                     \
+  template <class = void>                                               \
+  FA4PORT_HOST_DEVICE Type operator op(const Type& a, const Type& b) {  \
+    return ::fa4port::function(a, b);                                   \
+  }                                                                     \
+  template <class = void>                                               \
+  FA4PORT_HOST_DEVICE Type& operator op## = (Type & a, const Type& b) { \
+    return a = ::fa4port::function(a, b);                               \
   }
 
 #define FA4PORT_COMPARISON_OPERATOR(op, Scalar, Pair, name)                \
@@ -52,27 +52,27 @@
     return ::fa4port::hneg##suffix(a);                          \
   }
 
-#define FA4PORT_HALF_OPERATORS(Scalar, Pair, one)                    \
-  FA4PORT_ARITHMETIC_OPERATORS(Scalar, , hdiv, one)                  \
-  FA4PORT_ARITHMETIC_OPERATORS(Pair, 2, h2div, Pair(one, one))       \
-  FA4PORT_COMPARISON_OPERATOR(==, Scalar, Pair, eq)                  \
-  FA4PORT_COMPARISON_OPERATOR(!=, Scalar, Pair, neu)                 \
-  FA4PORT_COMPARISON_OPERATOR(<, Scalar, Pair, lt)                   \
-  FA4PORT_COMPARISON_OPERATOR(<=, Scalar, Pair, le)                  \
-  FA4PORT_COMPARISON_OPERATOR(>, Scalar, Pair, gt)                   \
+#define FA4PORT_HALF_OPERATORS(Scalar, Pair, one)              \
+  FA4PORT_ARITHMETIC_OPERATORS(Scalar, , hdiv, one)            \
+  FA4PORT_ARITHMETIC_OPERATORS(Pair, 2, h2div, Pair(one, one)) \
+  FA4PORT_COMPARISON_OPERATOR(==, Scalar, Pair, eq)                                  \
+  FA4PORT_COMPARISON_OPERATOR(!=, Scalar, Pair, neu)                                  \
+  FA4PORT_COMPARISON_OPERATOR(<, Scalar, Pair, lt)                                  \
+  FA4PORT_COMPARISON_OPERATOR(<=, Scalar, Pair, le)                                  \
+  FA4PORT_COMPARISON_OPERATOR(>, Scalar, Pair, gt)                                  \
   FA4PORT_COMPARISON_OPERATOR(>=, Scalar, Pair, ge)
 
 // NAME2int_rn, int2NAME_rn and their kin, for one integer type.
-#define FA4PORT_INTEGER_CONVERSIONS(suffix, mode, name, int_name, Int)  \
-  FA4PORT_HOST_DEVICE Int name##2##int_name##_##suffix(Scalar a) {      \
-    return to_integer<Int, mode>(as_float(a));                          \
-  }                                                                     \
-  FA4PORT_HOST_DEVICE Scalar int_name##2##name##_##suffix(Int value) {  \
-    return from_bits(encode<Format, mode>(value));                      \
+#define FA4PORT_INTEGER_CONVERSIONS(suffix, mode, name, int_name, Int) \
+  FA4PORT_HOST_DEVICE Int name##2##int_name##_##suffix(Scalar a) {     \
+    return to_integer<Int, mode>(as_float(a));                         \
+  }                                                                    \
+  FA4PORT_HOST_DEVICE Scalar int_name##2##name##_##suffix(Int value) { \
+    return from_bits(encode<Format, mode>(value));                     \
   }
 
-#define FA4PORT_FLOAT_CONVERSION(suffix, mode, name)                            \
-  FA4PORT_HOST_DEVICE Scalar float2##name##_##suffix(float x) {                 \
+#define FA4PORT_FLOAT_CONVERSION(suffix, mode, name)                                \
+  FA4PORT_HOST_DEVICE Scalar float2##name##_##suffix(float x) {                     \
     return mode == Round::nearest ? narrow(x) : from_bits(encode<Format, mode>(x)); \
   }
 

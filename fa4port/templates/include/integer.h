@@ -41,8 +41,8 @@ FA4PORT_DEVICE unsigned fns(unsigned mask, unsigned base, int offset) {
 }
 
 FA4PORT_DEVICE unsigned byte_perm(unsigned low, unsigned high, unsigned nibbles) {
-  const unsigned selector_bytes = (nibbles & 0x7) | (nibbles & 0x70) << 4 |
-                                  (nibbles & 0x700) << 8 | (nibbles & 0x7000) << 12;
+  const unsigned selector_bytes =
+      (nibbles & 0x7) | (nibbles & 0x70) << 4 | (nibbles & 0x700) << 8 | (nibbles & 0x7000) << 12;
   return __builtin_amdgcn_perm(high, low, selector_bytes);
 }
 
@@ -74,12 +74,12 @@ FA4PORT_DEVICE unsigned dot_with_bytes(unsigned a, unsigned b, int first, unsign
 
 }  // namespace detail
 
-#define FA4PORT_DOT_PRODUCT(name, Int, Element, Byte, first, VectorA, VectorB)        \
-  FA4PORT_DEVICE Int name(Int a, Int b, Int sum) {                                    \
-    return detail::dot_with_bytes<Element, Byte>(a, b, first, sum);                   \
-  }                                                                                   \
-  FA4PORT_DEVICE Int name(VectorA a, VectorB b, Int sum) {                            \
-    return name(bit_cast<Int>(a), bit_cast<Int>(b), sum);                             \
+#define FA4PORT_DOT_PRODUCT(name, Int, Element, Byte, first, VectorA, VectorB) \
+  FA4PORT_DEVICE Int name(Int a, Int b, Int sum) {                             \
+    return detail::dot_with_bytes<Element, Byte>(a, b, first, sum);            \
+  }                                                                            \
+  FA4PORT_DEVICE Int name(VectorA a, VectorB b, Int sum) {                     \
+    return name(bit_cast<Int>(a), bit_cast<Int>(b), sum);                      \
   }
 FA4PORT_DOT_PRODUCT(dp4a, int, int8_t, int8_t, 0, char4, char4)
 FA4PORT_DOT_PRODUCT(dp4a, unsigned, uint8_t, uint8_t, 0, uchar4, uchar4)

@@ -10,8 +10,7 @@ namespace detail {
 template <class T>
 struct Raw {
   using Unit = std::conditional_t<sizeof(T) % 4 == 0, uint32_t, uint8_t>;
-  typedef Unit Type
-      __attribute__((vector_size(sizeof(T)), aligned(alignof(T)), may_alias));
+  typedef Unit Type __attribute__((vector_size(sizeof(T)), aligned(alignof(T)), may_alias));
 };
 
 using SharedPointer = __attribute__((address_space(3))) char*;
@@ -94,7 +93,8 @@ FA4PORT_DEVICE void pipeline_memcpy_async(void* shared, const void* global, size
                                           size_t zero_fill = 0) {
   if (zero_fill != 0) {
     for (size_t i = 0; i < size; i++) {
-      static_cast<char*>(shared)[i] = i < size - zero_fill ? static_cast<const char*>(global)[i] : 0;
+      static_cast<char*>(shared)[i] =
+          i < size - zero_fill ? static_cast<const char*>(global)[i] : 0;
     }
   } else if (size == 16) {
     __builtin_memcpy(static_cast<uint4*>(shared), static_cast<const uint4*>(global), 16);

@@ -11,13 +11,29 @@
 namespace fa4port {
 namespace types {
 
+// Box-Muller makes values in pairs. The second waits for the next call of the same function.
+template <class Float>
+struct Spare {
+  enum Kind { none, normal, log_normal } kind;
+  Float value;
+
+  template <class MakePair, class Shape>
+  FA4PORT_HOST_DEVICE Float next(Kind wanted, MakePair make_pair, Shape shape) {
+    if (kind == wanted) {
+      kind = none;
+      return value;
+    }
+    const auto pair = make_pair();
+    *this = {wanted, shape(pair.y)};
+    return shape(pair.x);
+  }
+};
+
 template <class Generator>
 struct RandomState {
   Generator generator;
-  // Box-Muller makes normal values in pairs.
-  bool has_spare_float, has_spare_double;
-  float spare_float;
-  double spare_double;
+  Spare<float> spare;
+  Spare<double> spare_double;
 };
 
 }  // namespace types
@@ -57,15 +73,6 @@ FA4PORT_HOST_DEVICE Pair box_muller(Float for_radius, Float for_angle) {
   return Pair(radius * std::sin(angle), radius * std::cos(angle));
 }
 
-template <class Float, class MakePair>
-FA4PORT_HOST_DEVICE Float next_of_pair(bool& has_spare, Float& spare, MakePair make_pair) {
-  has_spare = !has_spare;
-  if (!has_spare) return spare;
-  const auto pair = make_pair();
-  spare = pair.y;
-  return pair.x;
-}
-
 template <class Generator>
 FA4PORT_HOST_DEVICE Generator* generator_of(types::RandomState<Generator>* state) {
   return &state->generator;
@@ -78,10 +85,10 @@ FA4PORT_HOST_DEVICE Generator* generator_of(Generator* generator) {
 }  // namespace detail
 
 // Any other state goes straight to hipRAND. The overloads below are more specialised.
-#define FA4PORT_FROM_HIPRAND(name)                                             \
-  template <class State, class... Rest>                                        \
-  FA4PORT_HOST_DEVICE auto curand##name(State* state, Rest... rest) {          \
-    return hiprand##name(detail::generator_of(state), rest...);                \
+#define FA4PORT_FROM_HIPRAND(name)                                    \
+  template <class State, class... Rest>                               \
+  FA4PORT_HOST_DEVICE auto curand##name(State* state, Rest... rest) { \
+    return hiprand##name(detail::generator_of(state), rest...);       \
   }
 FA4PORT_FROM_HIPRAND()
 FA4PORT_FROM_HIPRAND(4)
@@ -91,6 +98,8 @@ FA4PORT_FROM_HIPRAND(_normal)
 FA4PORT_FROM_HIPRAND(_normal2)
 FA4PORT_FROM_HIPRAND(_normal_double)
 FA4PORT_FROM_HIPRAND(_normal2_double)
+FA4PORT_FROM_HIPRAND(_log_normal)
+FA4PORT_FROM_HIPRAND(_log_normal_double)
 FA4PORT_FROM_HIPRAND(_poisson)
 FA4PORT_FROM_HIPRAND(_poisson4)
 FA4PORT_FROM_HIPRAND(_discrete)
@@ -108,7 +117,8 @@ FA4PORT_HOST_DEVICE void curand_init(Seed seed, Sequence sequence, Offset offset
   const bool is_xorwow = std::is_same_v<G, hiprandStateXORWOW_t>;
   hiprand_init(is_xorwow ? detail::equivalent_xorwow_seed(seed) : seed, sequence, offset,
                &state->generator);
-  state->has_spare_float = state->has_spare_double = false;
+  state->spare = {};
+  state->spare_double = {};
 }
 
 template <class State>
@@ -153,24 +163,23 @@ FA4PORT_HOST_DEVICE float4 curand_normal4(PhiloxState* state) {
   const float2 first = curand_normal2(state), second = curand_normal2(state);
   return {first.x, first.y, second.x, second.y};
 }
-template <class G>
-FA4PORT_HOST_DEVICE float curand_normal(types::RandomState<G>* state) {
-  return detail::next_of_pair(state->has_spare_float, state->spare_float,
-                              [=] { return curand_normal2(state); });
-}
-template <class G>
-FA4PORT_HOST_DEVICE double curand_normal_double(types::RandomState<G>* state) {
-  return detail::next_of_pair(state->has_spare_double, state->spare_double,
-                              [=] { return curand_normal2_double(state); });
-}
 
-template <class State>
-FA4PORT_HOST_DEVICE float curand_log_normal(State* state, float mean, float deviation) {
-  return std::exp(mean + deviation * curand_normal(state));
-}
-template <class State>
-FA4PORT_HOST_DEVICE double curand_log_normal_double(State* state, double mean, double deviation) {
-  return std::exp(mean + deviation * curand_normal_double(state));
-}
+#define FA4PORT_NORMALS(Float, suffix)                                                         \
+  template <class G>                                                                           \
+  FA4PORT_HOST_DEVICE Float curand_normal##suffix(types::RandomState<G>* state) {              \
+    const auto make_pair = [=] { return curand_normal2##suffix(state); };                      \
+    return state->spare##suffix.next(types::Spare<Float>::normal, make_pair,                   \
+                                     [](Float x) { return x; });                               \
+  }                                                                                            \
+  template <class G, class Mean, class Deviation>                                              \
+  FA4PORT_HOST_DEVICE Float curand_log_normal##suffix(types::RandomState<G>* state, Mean mean, \
+                                                      Deviation deviation) {                   \
+    const auto make_pair = [=] { return curand_normal2##suffix(state); };                      \
+    const auto shape = [=](Float x) { return std::exp(Float(mean) + Float(deviation) * x); };  \
+    return state->spare##suffix.next(types::Spare<Float>::log_normal, make_pair, shape);       \
+  }
+FA4PORT_NORMALS(float, )
+FA4PORT_NORMALS(double, _double)
+#undef FA4PORT_NORMALS
 
 }  // namespace fa4port

@@ -4,12 +4,18 @@
 // the sign of its rounding error says that it lies on the wrong side.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "base.h"
 
 // Goes first in a block whose floating-point operations must happen exactly as written.
+#ifdef __clang__
 #define FA4PORT_EXACT_MATH _Pragma("clang fp contract(off) reassociate(off)")
+#else
+#define FA4PORT_EXACT_MATH
+#endif
 
 namespace fa4port {
 
@@ -42,17 +48,17 @@ FA4PORT_HOST_DEVICE Float sum_excess(Float a, Float b, Float sum) {
 // The sign of a * b + c - result. Scaling keeps every step clear of overflow and underflow.
 FA4PORT_DEVICE double fma_excess(double a, double b, double c, double result) {
   FA4PORT_EXACT_MATH
-  if (a == 0 || b == 0 || !isfinite(a) || !isfinite(b) || !isfinite(c)) return 0;
-  if (isinf(result)) return -result;
+  if (a == 0 || b == 0 || !std::isfinite(a) || !std::isfinite(b) || !std::isfinite(c)) return 0;
+  if (std::isinf(result)) return -result;
   constexpr int negligible = -200;  // a term this far below the other only has a sign
   int a_exponent, b_exponent, c_exponent;
   a = frexp(a, &a_exponent);
   b = frexp(b, &b_exponent);
   c = frexp(c, &c_exponent);
   const int product_exponent = a_exponent + b_exponent;
-  const int scale = c == 0 ? product_exponent : ::max(product_exponent, c_exponent);
-  a = ldexp(a, ::max(product_exponent - scale, negligible));
-  c = ldexp(c, ::max(c_exponent - scale, negligible));
+  const int scale = c == 0 ? product_exponent : std::max(product_exponent, c_exponent);
+  a = ldexp(a, std::max(product_exponent - scale, negligible));
+  c = ldexp(c, std::max(c_exponent - scale, negligible));
   const double product = a * b, product_low = __builtin_fma(a, b, -product);
   const double low = c + product_low, high = product + low;
   const double gap = (high - ldexp(result, -scale)) + sum_excess(product, low, high);
@@ -88,10 +94,10 @@ FA4PORT_HOST_DEVICE float round_to_odd(Source value) {
 
 template <Round R, class Float>
 FA4PORT_HOST_DEVICE Float round_whole(Float x) {
-  if constexpr (R == Round::nearest) return __builtin_elementwise_roundeven(x);
-  if constexpr (R == Round::zero) return __builtin_elementwise_trunc(x);
-  if constexpr (R == Round::up) return __builtin_elementwise_ceil(x);
-  return __builtin_elementwise_floor(x);
+  if constexpr (R == Round::nearest) return std::rint(x);
+  if constexpr (R == Round::zero) return std::trunc(x);
+  if constexpr (R == Round::up) return std::ceil(x);
+  return std::floor(x);
 }
 
 // Saturates. NaN gives 0, or only the top bit when either type has 64 bits, as on NVIDIA GPUs.
@@ -110,7 +116,7 @@ template <Round R, class Float>
 FA4PORT_DEVICE Float add(Float a, Float b) {
   FA4PORT_EXACT_MATH
   const Float sum = a + b;
-  if (isinf(sum) && isfinite(a) && isfinite(b)) return detail::direct<R>(sum, -sum);
+  if (std::isinf(sum) && std::isfinite(a) && std::isfinite(b)) return detail::direct<R>(sum, -sum);
   if (R == Round::down && sum == 0) return -(-a - b);  // x + -x is -0 in this mode alone
   return detail::direct<R>(sum, detail::sum_excess(a, b, sum));
 }
@@ -130,10 +136,10 @@ FA4PORT_DEVICE Float mul(Float a, Float b) {
 
 template <Round R, class Float>
 FA4PORT_DEVICE Float fma(Float a, Float b, Float c) {
-  const Float nearest = __builtin_elementwise_fma(a, b, c);
+  const Float nearest = std::fma(a, b, c);
   if constexpr (R == Round::nearest) return nearest;
   const double excess = detail::fma_excess(a, b, c, nearest);
-  if (R == Round::down && nearest == 0 && excess == 0) return -__builtin_elementwise_fma(-a, b, -c);
+  if (R == Round::down && nearest == 0 && excess == 0) return -std::fma(-a, b, -c);
   return detail::direct<R>(nearest, excess);
 }
 
@@ -141,8 +147,8 @@ template <Round R, class Float>
 FA4PORT_DEVICE Float div(Float a, Float b) {
   const Float quotient = a / b;
   if constexpr (R == Round::nearest) return quotient;
-  if (!isfinite(a) || !isfinite(b) || b == 0) return quotient;
-  if (isinf(quotient)) return detail::direct<R>(quotient, -quotient);
+  if (!std::isfinite(a) || !std::isfinite(b) || b == 0) return quotient;
+  if (std::isinf(quotient)) return detail::direct<R>(quotient, -quotient);
   const double remainder = quotient == 0 ? a : detail::fma_excess(-quotient, b, a, 0);
   return detail::direct<R>(quotient, b < 0 ? -remainder : remainder);
 }
@@ -154,7 +160,7 @@ FA4PORT_DEVICE Float rcp(Float x) {
 
 template <Round R, class Float>
 FA4PORT_DEVICE Float sqrt(Float x) {
-  const auto root = static_cast<Float>(::sqrt(static_cast<double>(x)));
+  const auto root = static_cast<Float>(std::sqrt(static_cast<double>(x)));
   if constexpr (R == Round::nearest) return root;
   return detail::direct<R>(root, detail::fma_excess(-root, root, x, 0));
 }

@@ -31,17 +31,17 @@ FA4PORT_HOST_DEVICE int clamp_to(int x) {
 
 // Each of these defines NAME2 on halves and NAME4 on bytes. `sign` is `int` or `uint`, and the
 // expression sees the elements `a` and `b` and their type `E`.
-#define FA4PORT_SIMD_WIDTH(name, Element, expression)                                  \
-  FA4PORT_DEVICE unsigned name(unsigned x, unsigned y = 0) {                           \
-    using E = Element;                                                                 \
-    const auto operation = [](int a, [[maybe_unused]] int b) { return expression; };   \
-    return detail::each_element<E>(operation, x, y);                                   \
+#define FA4PORT_SIMD_WIDTH(name, Element, expression)                                \
+  FA4PORT_DEVICE unsigned name(unsigned x, unsigned y = 0) {                         \
+    using E = Element;                                                               \
+    const auto operation = [](int a, [[maybe_unused]] int b) { return expression; }; \
+    return detail::each_element<E>(operation, x, y);                                 \
   }
 #define FA4PORT_SIMD(name, sign, expression)          \
   FA4PORT_SIMD_WIDTH(name##2, sign##16_t, expression) \
   FA4PORT_SIMD_WIDTH(name##4, sign##8_t, expression)
 #define FA4PORT_SIMD_BOTH_SIGNS(name, expression) \
-  FA4PORT_SIMD(name##s, int, expression)          \
+  FA4PORT_SIMD(name##s, int, expression)                                    \
   FA4PORT_SIMD(name##u, uint, expression)
 
 FA4PORT_SIMD(vabs, int, a < 0 ? -a : a)
@@ -98,32 +98,32 @@ FA4PORT_DEVICE unsigned vsadu4(unsigned a, unsigned b) {
 }
 
 // `op` is min or max, and `wins` the comparison by which its first operand is chosen.
-#define FA4PORT_DPX(op, wins, suffix, Word, E)                                                \
-  FA4PORT_HOST_DEVICE Word vi##op##_##suffix(Word x, Word y) {                                \
-    return detail::each_element<E>([](auto a, auto b) { return a wins b ? a : b; }, x, y);    \
-  }                                                                                           \
-  FA4PORT_HOST_DEVICE Word vi##op##3_##suffix(Word x, Word y, Word z) {                       \
-    return vi##op##_##suffix(vi##op##_##suffix(x, y), z);                                     \
-  }                                                                                           \
-  FA4PORT_HOST_DEVICE Word viadd##op##_##suffix(Word x, Word y, Word z) {                     \
-    const Word sum = detail::each_element<E>([](auto a, auto b) { return a + b; }, x, y);     \
-    return vi##op##_##suffix(sum, z);                                                         \
-  }                                                                                           \
+#define FA4PORT_DPX(op, wins, suffix, Word, E)                                                   \
+  FA4PORT_HOST_DEVICE Word vi##op##_##suffix(Word x, Word y) {                                   \
+    return detail::each_element<E>([](auto a, auto b) { return a wins b ? a : b; }, x, y);       \
+  }                                                                                              \
+  FA4PORT_HOST_DEVICE Word vi##op##3_##suffix(Word x, Word y, Word z) {                          \
+    return vi##op##_##suffix(vi##op##_##suffix(x, y), z);                                        \
+  }                                                                                              \
+  FA4PORT_HOST_DEVICE Word viadd##op##_##suffix(Word x, Word y, Word z) {                        \
+    const Word sum = detail::each_element<E>([](auto a, auto b) { return a + b; }, x, y);        \
+    return vi##op##_##suffix(sum, z);                                                            \
+  }                                                                                              \
   FA4PORT_HOST_DEVICE Word vib##op##_##suffix(Word x, Word y, bool* high, bool* low = nullptr) { \
-    const auto chosen = detail::each_element<E>([](auto a, auto b) { return a wins b; }, x, y); \
-    *high = chosen >> (32 - 8 * sizeof(E));                                                   \
-    if (low) *low = chosen & 1;                                                               \
-    return vi##op##_##suffix(x, y);                                                           \
+    const auto chosen = detail::each_element<E>([](auto a, auto b) { return a wins b; }, x, y);  \
+    *high = chosen >> (32 - 8 * sizeof(E));                                                      \
+    if (low) *low = chosen & 1;                                                                  \
+    return vi##op##_##suffix(x, y);                                                              \
   }
-#define FA4PORT_DPX_RELU(op, suffix, Word)                                   \
-  FA4PORT_HOST_DEVICE Word vi##op##_##suffix##_relu(Word x, Word y) {        \
-    return vimax_##suffix(vi##op##_##suffix(x, y), 0);                       \
-  }                                                                          \
+#define FA4PORT_DPX_RELU(op, suffix, Word)                                       \
+  FA4PORT_HOST_DEVICE Word vi##op##_##suffix##_relu(Word x, Word y) {            \
+    return vimax_##suffix(vi##op##_##suffix(x, y), 0);                           \
+  }                                                                              \
   FA4PORT_HOST_DEVICE Word vi##op##3_##suffix##_relu(Word x, Word y, Word z) {   \
-    return vimax_##suffix(vi##op##3_##suffix(x, y, z), 0);                   \
-  }                                                                          \
+    return vimax_##suffix(vi##op##3_##suffix(x, y, z), 0);                       \
+  }                                                                              \
   FA4PORT_HOST_DEVICE Word viadd##op##_##suffix##_relu(Word x, Word y, Word z) { \
-    return vimax_##suffix(viadd##op##_##suffix(x, y, z), 0);                 \
+    return vimax_##suffix(viadd##op##_##suffix(x, y, z), 0);                     \
   }
 #define FA4PORT_DPX_TYPES(op, wins)                \
   FA4PORT_DPX(op, wins, s32, int, int32_t)         \

@@ -16,7 +16,7 @@ constexpr bool fa4port_spread = fa4port::spread_all;
 #define FA4PORT_SPREAD_FUNCTION \
   using ::fa4port::spread::threadIdx, ::fa4port::spread::blockDim, ::fa4port::spread::fa4port_spread
 
-#define FA4PORT_SPREAD_KERNEL                   \
+#define FA4PORT_SPREAD_KERNEL                    \
   if (::fa4port::spread::is_idle_lane()) return; \
   FA4PORT_SPREAD_FUNCTION
 

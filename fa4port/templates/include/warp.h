@@ -113,10 +113,10 @@ FA4PORT_DEVICE Shuffled<T> shfl_xor_sync(unsigned, T value, int distance, int wi
 }
 
 // The forms without a mask, from before CUDA 9. HIP's functions of these names span 64 lanes.
-#define FA4PORT_WITHOUT_MASK(name)                \
-  template <class... Arguments>                   \
-  FA4PORT_DEVICE auto name(Arguments... rest) {   \
-    return name##_sync(full_mask, rest...);       \
+#define FA4PORT_WITHOUT_MASK(name)              \
+  template <class... Arguments>                 \
+  FA4PORT_DEVICE auto name(Arguments... rest) { \
+    return name##_sync(full_mask, rest...);     \
   }
 FA4PORT_WITHOUT_MASK(shfl)
 FA4PORT_WITHOUT_MASK(shfl_up)

@@ -56,11 +56,11 @@ FA4PORT_DEVICE auto bits_of(T value) {
 
 }  // namespace detail
 
-#define FA4PORT_WARP_REDUCTION(name, expression)                        \
-  template <class T>                                                    \
-  FA4PORT_DEVICE auto reduce_##name##_sync(unsigned mask, T value) {    \
-    return detail::reduce_integers(                                     \
-        mask, value, [](auto a, auto b) -> decltype(a) { return expression; }); \
+#define FA4PORT_WARP_REDUCTION(name, expression)                                              \
+  template <class T>                                                                          \
+  FA4PORT_DEVICE auto reduce_##name##_sync(unsigned mask, T value) {                          \
+    return detail::reduce_integers(mask, value,                                               \
+                                   [](auto a, auto b) -> decltype(a) { return expression; }); \
   }
 FA4PORT_WARP_REDUCTION(add, static_cast<unsigned>(a) + static_cast<unsigned>(b))
 FA4PORT_WARP_REDUCTION(min, b < a ? b : a)

@@ -43,15 +43,24 @@ struct ElementTraits {
 
 namespace ptx = fa4port::ptx;
 namespace narrow = experimental::precision;
-template <class T> struct Element : ElementTraits<T> {};
-template <> struct Element<__half> : ElementTraits<__half, ptx::f16> {};
-template <> struct Element<fa4port::bfloat16> : ElementTraits<fa4port::bfloat16, ptx::bf16> {};
-template <> struct Element<precision::tf32> : ElementTraits<float, ptx::tf32> {};
-template <> struct Element<signed char> : ElementTraits<signed char, ptx::s8> {};
-template <> struct Element<unsigned char> : ElementTraits<unsigned char, ptx::u8> {};
-template <> struct Element<narrow::s4> : ElementTraits<int, ptx::s4, 8> {};
-template <> struct Element<narrow::u4> : ElementTraits<unsigned, ptx::u4, 8> {};
-template <> struct Element<narrow::b1> : ElementTraits<unsigned, void, 32> {};
+template <class T>
+struct Element : ElementTraits<T> {};
+template <>
+struct Element<__half> : ElementTraits<__half, ptx::f16> {};
+template <>
+struct Element<fa4port::bfloat16> : ElementTraits<fa4port::bfloat16, ptx::bf16> {};
+template <>
+struct Element<precision::tf32> : ElementTraits<float, ptx::tf32> {};
+template <>
+struct Element<signed char> : ElementTraits<signed char, ptx::s8> {};
+template <>
+struct Element<unsigned char> : ElementTraits<unsigned char, ptx::u8> {};
+template <>
+struct Element<narrow::s4> : ElementTraits<int, ptx::s4, 8> {};
+template <>
+struct Element<narrow::u4> : ElementTraits<unsigned, ptx::u4, 8> {};
+template <>
+struct Element<narrow::b1> : ElementTraits<unsigned, void, 32> {};
 
 struct Position {
   int row, column;
@@ -99,8 +108,8 @@ struct Shape {
 template <class Fragment, int Tiles>
 struct Registers {
   using Storage = typename Fragment::storage_element_type;
-  static constexpr bool is_typed = sizeof(Storage) == 8 ||
-                                   (Fragment::Shape::is_accumulator && sizeof(Storage) == 4);
+  static constexpr bool is_typed =
+      sizeof(Storage) == 8 || (Fragment::Shape::is_accumulator && sizeof(Storage) == 4);
   using Register = std::conditional_t<is_typed, Storage, uint32_t>;
   Register tiles[Tiles][Fragment::Shape::distinct * sizeof(Storage) / sizeof(Register) / Tiles];
 
@@ -112,7 +121,7 @@ struct Registers {
 }  // namespace detail
 
 template <class Use, int M, int N, int K, class T, class Layout = void>
-struct alignas(4) fragment {
+struct alignas(std::is_same_v<T, double> ? 8 : 4) fragment {
   using Shape = detail::Shape<Use, M, N, K, T>;
   using element_type = T;
   using storage_element_type = typename Shape::Storage;
@@ -133,9 +142,11 @@ FA4PORT_DEVICE void fill_fragment(fragment<Use, M, N, K, T, Layout>& target,
 }
 
 template <class Use, int M, int N, int K, class T, class Layout>
-FA4PORT_DEVICE void load_matrix_sync(
-    fragment<Use, M, N, K, T, Layout>& target, const void* matrix, unsigned stride,
-    layout_t layout = std::is_same_v<Layout, col_major> ? mem_col_major : mem_row_major) {
+FA4PORT_DEVICE void load_matrix_sync(fragment<Use, M, N, K, T, Layout>& target, const void* matrix,
+                                     unsigned stride,
+                                     layout_t layout = std::is_same_v<Layout, col_major>
+                                                           ? mem_col_major
+                                                           : mem_row_major) {
   using Shape = detail::Shape<Use, M, N, K, T>;
   const auto* elements = static_cast<const typename Shape::Storage*>(matrix);
   fa4port::syncwarp();
@@ -223,8 +234,8 @@ FA4PORT_DEVICE void bmma_sync(
     for (int word = 0; word < 4; word++) {
       const unsigned row = fa4port::read_lane(a.x[0], 4 * at.row + word);
       const unsigned column = fa4port::read_lane(b.x[0], 4 * at.column + word);
-      d.x[i] += __builtin_popcount(operation == experimental::bmmaBitOpXOR ? row ^ column
-                                                                           : row & column);
+      d.x[i] +=
+          __builtin_popcount(operation == experimental::bmmaBitOpXOR ? row ^ column : row & column);
     }
   }
 }

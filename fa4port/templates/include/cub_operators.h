@@ -1,0 +1,10 @@
+// CUB's functors, from hipCUB. They keep their names, which CUB's algorithms also use for methods.
+#pragma once
+
+#include "half.h"
+
+#include <hipcub/thread/thread_operators.hpp>
+
+namespace cub {
+using hipcub::ArgMax, hipcub::ArgMin, hipcub::Max, hipcub::Min, hipcub::Sum;
+}  // namespace cub

@@ -1,0 +1,55 @@
+"""55 CUDA programs, each with the output that it printed on an NVIDIA H200 under CUDA 13.0."""
+
+from pathlib import Path
+
+import pytest
+from recorded_programs import check_build, check_port, programs_in
+
+CASES = programs_in(Path(__file__).parent / "cases")
+
+# gfx950 has FP8 and matrix instructions of its own. The other cases compile to much the same code.
+ON_GFX950 = [
+    pytest.param(name, marks=() if name.startswith(("fp8_", "mma_m16")) else pytest.mark.heavy)
+    for name in CASES
+]
+SAMPLE = ["attn_flash_mma_causal", "fp8_packed_cvt", "lib_cub_collectives", "ptx_named_barriers"]
+# What the two modes do differently: thread indices, barriers, groups and matrix instructions.
+MODE_SAMPLE = ["lib_cooperative_groups", "mma_odd_warps_only", "warp_shfl_types"]
+
+
+def test_every_case_is_present():
+    assert len(CASES) == 55
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_gfx942(name, tmp_path):
+    check_port(CASES[name], tmp_path, "--target", "gfx942")
+
+
+@pytest.mark.parametrize("name", ON_GFX950)
+def test_gfx950(name, tmp_path):
+    check_port(CASES[name], tmp_path, "--target", "gfx950")
+
+
+@pytest.mark.parametrize("name", SAMPLE)
+def test_gfx90a(name, tmp_path):
+    check_port(CASES[name], tmp_path, "--target", "gfx90a")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if name in MODE_SAMPLE else pytest.mark.heavy) for name in CASES],
+)
+def test_a_wavefront_for_each_warp(name, tmp_path):
+    check_port(CASES[name], tmp_path, "--wavefront", "32")
+
+
+@pytest.mark.parametrize("name", MODE_SAMPLE)
+def test_two_warps_a_wavefront(name, tmp_path):
+    check_port(CASES[name], tmp_path, "--wavefront", "64")
+
+
+@pytest.mark.parametrize("target", ["gfx1100", "gfx1201"])
+@pytest.mark.parametrize("name", SAMPLE)
+def test_rdna_builds(name, target, tmp_path):
+    check_build(CASES[name], tmp_path, "--target", target)

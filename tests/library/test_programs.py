@@ -1,0 +1,42 @@
+"""Programs that exercise whole families of helpers, with what they printed on an NVIDIA H100."""
+
+from pathlib import Path
+
+import pytest
+from recorded_programs import check_build, check_port, programs_in
+
+PROGRAMS = programs_in(Path(__file__).parent / "cases")
+SLOW_TO_COMPILE = ("hipcub_and_thrust", "wmma_shapes")
+# These depend on thread indices or on barriers, which the wavefront mode changes.
+DEPEND_ON_MODE = ("cub_collectives", "groups", "libcudacxx", "runtime_forms", "warp_edges")
+
+
+def heavy_if(condition, name):
+    return pytest.param(name, marks=pytest.mark.heavy if condition else ())
+
+
+@pytest.mark.parametrize("name", [heavy_if(name in SLOW_TO_COMPILE, name) for name in PROGRAMS])
+def test_prints_what_nvidia_printed(name, tmp_path):
+    check_port(PROGRAMS[name], tmp_path)
+
+
+@pytest.mark.parametrize("name", DEPEND_ON_MODE)
+def test_with_a_wavefront_for_each_warp(name, tmp_path):
+    check_port(PROGRAMS[name], tmp_path, "--wavefront", "32")
+
+
+@pytest.mark.parametrize("fp8", ["native", "fp16"])
+def test_fp8_on_gfx950(fp8, tmp_path):
+    check_port(PROGRAMS["fp8_api"], tmp_path, "--target", "gfx950", "--fp8", fp8)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", ["groups", "libcudacxx", "warp_edges"])
+def test_barriers_order_memory_for_the_sanitizer(name, tmp_path):
+    check_port(PROGRAMS[name], tmp_path, run_options=["--sanitize"])
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_builds_for_rdna(name, tmp_path):
+    check_build(PROGRAMS[name], tmp_path, "--target", "gfx1201")
