@@ -32,6 +32,20 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
         ]
     }
 
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """Apply `<<`, where the first to give a key wins. PyYAML's versions disagree on that."""
+        pairs = {str(key.value): (key, value) for key, value in node.value}
+        if "<<" not in pairs:
+            return
+        _, merged = pairs.pop("<<")
+        for source in merged.value if isinstance(merged, yaml.SequenceNode) else [merged]:
+            if not isinstance(source, yaml.MappingNode):
+                raise _problem("`<<` takes a mapping, or a list of them", source.start_mark)
+            self.flatten_mapping(source)
+            for key, value in source.value:
+                pairs.setdefault(str(key.value), (key, value))
+        node.value = list(pairs.values())
+
 
 _Loader.add_constructor(
     "tag:yaml.org,2002:int", lambda _, node: int(node.value, 16 if "x" in node.value else 10)
@@ -48,10 +62,9 @@ class Document:
         node, line = self.root, 0
         for key in keys:
             if isinstance(node, yaml.MappingNode):
-                # Merged keys come first, so the last match is the one in force.
-                pairs = [pair for pair in node.value if pair[0].value == str(key)]
-                if pairs:
-                    line, node = pairs[-1][0].start_mark.line, pairs[-1][1]
+                for name, value in node.value:
+                    if name.value == str(key):
+                        line, node = name.start_mark.line, value
             elif isinstance(node, yaml.SequenceNode) and key in range(len(node.value)):
                 node = node.value[key]
                 line = node.start_mark.line

@@ -89,6 +89,12 @@ def test_mistakes_name_their_line_and_key(load, old, new, message):
         load(TEXT.replace(old, new))
 
 
+def test_of_merged_mappings_the_first_wins(tmp_path):
+    path = tmp_path / "merges.yaml"
+    path.write_text("a: &a {x: 1, y: 1}\nb: &b {x: 2}\nc: &c {<<: *a}\nd: {y: 3, <<: [*a, *b, *c]}")
+    assert read_yaml(path).data["d"] == {"x": 1, "y": 3}
+
+
 def test_input_past_a_limit_is_refused(load):
     doubling = "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
     for text, message in [
