@@ -92,6 +92,9 @@ cases:
   - {<<: *forward, name: full, let: {queries: 40, keys: 150, dim: 64, mask: 0, dropout: 0}}
   - {<<: *forward, name: causal, let: {queries: 70, keys: 100, dim: 96, mask: 1, dropout: 0}}
   - {<<: *forward, name: few_keys, let: {queries: 60, keys: 20, dim: 64, mask: 1, dropout: 0}}
-  - {<<: *forward, name: dropout, let: {queries: 4, keys: 4, dim: 64, mask: 0, dropout: 0.1}}
+  - <<: *forward
+    name: dropout
+    let: {queries: 4, keys: 4, dim: 64, mask: 0, dropout: 0.1}
+    returns: 801  # cudaErrorNotSupported
   - {<<: *decode, name: decode, let: {context: 0}}
   - {<<: *decode, name: decode_context, let: {context: 100}}

@@ -122,7 +122,10 @@ def _declaration_stop(file: SourceFile, at: int, boundaries: set[int]) -> int:
 def _declared_names(file: SourceFile, tokens: range) -> Iterator[str]:
     """The names outside brackets and initialisers, and the enumerators of an enum."""
     words = file.words[tokens.start : tokens.stop]
-    if words[-1] != ";" or words[0] == "static_assert" or words[:2] == ["using", "namespace"]:
+    if words[-1] != ";" or words[:2] == ["using", "namespace"]:
+        return
+    if words[0] == "static_assert":  # it stays or goes with what it is about
+        yield from mentions(file, tokens)
         return
     in_initialiser = False
     at = tokens.start
@@ -130,8 +133,9 @@ def _declared_names(file: SourceFile, tokens: range) -> Iterator[str]:
         word, following = file.words[at], file.word(at + 1)
         in_initialiser = word == "=" or (in_initialiser and word != ",")
         is_candidate = file.is_name(at) and word not in ATTRIBUTES and not in_initialiser
-        is_template_id = following == "<" and file.word(at - 1) not in CLASS_KEYS
-        if is_candidate and following in _AFTER_A_DECLARED_NAME and not is_template_id:
+        if following == "<" and file.word(at - 1) not in CLASS_KEYS:
+            following = file.word((skip_angles(file, at + 1) or at) + 1)
+        if is_candidate and following in _AFTER_A_DECLARED_NAME:
             yield word
         if word == "{" and "enum" in words[:2]:
             parts = file.split(at + 1, file.partners.get(at, at))

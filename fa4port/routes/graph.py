@@ -49,7 +49,7 @@ class Graph:
             declared = self._by_name.get(name, [])
             own = [found for found in declared if found.file.path in self.units[unit]]
             uses += [Use(unit, found) for found in own]
-            if own and not any(found.function for found in own):
+            if any(found.function is None for found in own):  # perhaps a prototype
                 linked = (found for found in declared if found.is_linkable)
                 uses += [use for found in linked for use in self.uses_of(found)]
         return uses

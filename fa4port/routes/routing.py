@@ -17,7 +17,7 @@ from fa4port.routes.entries import EntryPoint, check_mapping, find_entry_point
 from fa4port.routes.graph import Graph
 from fa4port.routes.kernels import MFMA_TARGETS, KernelSet, lacks_mfma, render_headers
 from fa4port.routes.pruning import Pruning, holds_blocker, prune, replace_lines, used_below
-from fa4port.syntax.project import Project, includes_of
+from fa4port.syntax.project import Project
 from fa4port.syntax.source import SourceFile
 from fa4port.targets import Target
 
@@ -44,7 +44,7 @@ class _Choice:
 
 def route_entry_points(
     root: Path,
-    project: "Project | Mapping[str, SourceFile]",
+    project: Project,
     findings: Sequence[Finding],
     manifest: Manifest,
     target: Target,
@@ -52,8 +52,6 @@ def route_entry_points(
 ) -> Routing:
     """`route` is the command line's. Where it is auto, each entry's own `route` decides."""
     _check_entries(manifest.attention, route)
-    if not isinstance(project, Project):
-        project = _as_project(project)
     graph = Graph(project)
     points = [find_entry_point(entry, graph) for entry in manifest.attention]
     choices = []
@@ -74,18 +72,6 @@ def route_entry_points(
         for choice in choices
     }
     return Routing([*_surviving(findings, own, pruning), *own], pruning.dropped, files, routes)
-
-
-def _as_project(files: Mapping[str, SourceFile]) -> Project:
-    def target(path: str, name: str) -> str | None:
-        found = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
-        return found if found in files else None
-
-    includes = {
-        path: [replace(each, target=target(path, each.name)) for each in includes_of(file)]
-        for path, file in files.items()
-    }
-    return Project(files, includes, {p: [] for p in files if p.endswith((".cu", ".cpp"))}, [])
 
 
 def _check_entries(entries: Sequence[AttentionEntry], route: str) -> None:

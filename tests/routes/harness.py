@@ -32,13 +32,11 @@ class Result:
     lse: np.ndarray
     launches: list
 
-    def assert_matches(self, out, lse, lse_tolerance=1e-5):
+    def assert_matches(self, out, lse):
+        """By the rule that `verify` uses, under which NaN must meet NaN."""
         assert self.status == Status.OK
-        for name, got, wanted, tol in (
-            ("out", self.out, out.astype(self.out.dtype), 1e-5),
-            ("lse", self.lse, lse.astype(np.float32), lse_tolerance),
-        ):
-            found = compare(name, got, wanted, Tolerance(tol))
+        for name, got, wanted in (("out", self.out, out), ("lse", self.lse, lse)):
+            found = compare(name, got, wanted.astype(got.dtype), Tolerance())
             assert found.passed, (name, found.differing, found.worst_index, found.max_error)
 
     def ran(self, kernel):

@@ -4,6 +4,7 @@ import attention_reference as reference
 import numpy as np
 import pytest
 import upstream_fa4
+from attention_agreement import assert_agrees_with_upstream
 from routes.harness import DTYPES, inputs, normal, paged
 
 from fa4port.emulator import Options
@@ -42,9 +43,8 @@ def check_paged(library, q, k, v, lengths, page_size, splits, **options):
 @pytest.mark.parametrize("name", upstream_fa4.CASES)
 def test_agrees_with_upstream(native, name):
     case = upstream_fa4.load(name)
-    # Upstream's approximate tanh puts its own LSE 7.4e-5 from float64.
-    tolerance = 1e-4 if name == "softcap" else 1e-5
-    native(case.q, case.k, case.v, **case.options).assert_matches(case.out, case.lse, tolerance)
+    result = native(case.q, case.k, case.v, **case.options)
+    assert_agrees_with_upstream(result.out, result.lse, case)
 
 
 @pytest.mark.parametrize(

@@ -44,24 +44,36 @@ __global__ void other(float* x) { *x = twice(*x); }
 }
 ONE_FILE = """#include <cuda_fp16.h>
 #include "outer.cuh"
-#define kLanes 32
 namespace detail {
 constexpr int kTile = 64, kWidth = 64;
 template <int N> struct Tile { half data[N]; __device__ void fill(); };
 template <int N> __device__ void Tile<N>::fill() { fence(); }
 // The kernel's comment.
-__global__ void fast(half* o) { Tile<kTile> tile; tile.fill(); }
+template <int N> __global__ void fast(half* o) { Tile<N> tile; tile.fill(); }
+template __global__ void fast<32>(half*);
+static_assert(sizeof(Tile<8>) == 16);
 }  // namespace detail
+#define kLanes 32
 struct Args { const half *q, *kv; half* o; int n; float bias; };
 int attend(const Args* a) {
 #if FAST
-  detail::fast<<<1, 128>>>(a->o);
+  detail::fast<detail::kTile><<<1, 128>>>(a->o);
 #else
-  detail::fast<<<1, 256>>>(a->o);
+  detail::fast<32><<<1, 256>>>(a->o);
 #endif
   return 0;
 }
 int size() { return std::vector<int>(kShared).size(); }
+"""
+OUTER_HEADER = f"""#ifndef OUTER
+#define OUTER
+#include <vector>
+#ifdef _WIN32
+#include <windows.h>
+#endif
+#include "inner/constants.h"
+__device__ inline void fence() {{ {WGMMA} }}
+#endif
 """
 ENTRY = {
     "entry": "attend",
@@ -136,8 +148,7 @@ def test_auto_goes_native_and_says_why(plan, toolchain):
 def test_only_what_the_old_body_used_is_left_out(plan, toolchain, newline):
     sources = {
         "one.cu": ONE_FILE.replace("\n", newline),
-        "outer.cuh": '#include <vector>\n#include "inner/constants.h"\n'
-        + SOURCES["device/fence.cuh"],
+        "outer.cuh": OUTER_HEADER,
         "inner/constants.h": "constexpr int kShared = 4;\n",
     }
     result = plan(sources, roles={"head_dim": "detail::kWidth"})
