@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import count, zip_longest
+from math import ceil
 from typing import NamedTuple
 
 from fa4port.emulator.reports import Step
 from fa4port.profile import machine
-from fa4port.profile.costs import Cost, Kind, cost_of
+from fa4port.profile.costs import Cost, Kind, cost_of, lds_cost
 from fa4port.profile.machine import SIMDS, TURN, Machine
 
 # A longer replay is cut short, and its pace stands for the rest.
@@ -114,7 +115,7 @@ def decode(trace: Sequence[Sequence[Step]], gpu: Machine) -> list[list[Operation
         if cost.kind is Kind.BRANCH and not falls_through:
             cost = replace(cost, cycles=machine.JUMP)
         if cost.kind is Kind.GLOBAL and step.lds_cycles and not step.global_lines:
-            cost = replace(cost, kind=Kind.LDS)  # a flat access that went to LDS
+            cost = lds_cost(step.instruction)  # a flat access that went to LDS
         address = step.instruction.address
         return Operation(cost, PORTS.get(cost.kind), address, step.global_lines, step.lds_cycles)
 
@@ -122,10 +123,11 @@ def decode(trace: Sequence[Sequence[Step]], gpu: Machine) -> list[list[Operation
         # A branch is one word long.
         return following is None or following.instruction.address == step.instruction.address + 4
 
+    kept = min(MAX_INSTRUCTIONS / sum(map(len, trace)), 1)
+    waves = [wave[: ceil(len(wave) * kept)] for wave in trace if wave]
     return [
         [operation(step, falls_through(step, after)) for step, after in zip_longest(wave, wave[1:])]
-        for wave in trace
-        if wave
+        for wave in waves
     ]
 
 
@@ -205,7 +207,7 @@ class _ComputeUnit:
         elif cost.kind is Kind.GLOBAL:
             _in_order(wave.vm, self._access_global(operation, now))
         elif cost.kind is Kind.SCALAR_MEMORY:
-            _in_order(wave.lgkm, now + machine.SCALAR_MEMORY_LATENCY)
+            _in_order(wave.lgkm, now + cost.latency)
         elif cost.kind is Kind.BARRIER:
             wave.workgroup.arrived.append((wave, now))
             self._open_barrier(wave.workgroup, now)
@@ -218,7 +220,7 @@ class _ComputeUnit:
         """The slowest of the way in, the banks and the way out decides."""
         cost, per_register = operation.cost, self._gpu.lds_port_cycles
         self._replay.busy[Wait.LDS] += operation.lds_cycles
-        return machine.LDS_LATENCY + max(
+        return cost.latency + max(
             simd.lds_in.serve(now, cost.registers_sent * per_register),
             self._lds_banks.serve(now, operation.lds_cycles),
             simd.lds_out.serve(now, cost.registers_returned * per_register),
@@ -232,7 +234,7 @@ class _ComputeUnit:
         self._replay.busy[Wait.GLOBAL] += cycles
         self._lds_banks.serve(now, operation.lds_cycles)  # a load can go straight to LDS
         self._replay.busy[Wait.LDS] += operation.lds_cycles
-        return machine.GLOBAL_LATENCY + self._vector_memory.serve(now, cycles)
+        return operation.cost.latency + self._vector_memory.serve(now, cycles)
 
     def _open_barrier(self, workgroup: _Workgroup, now: int) -> None:
         """It opens when all waves that have not ended are there."""

@@ -55,6 +55,7 @@ class Cost:
     # The vector registers that go to memory, addresses included, and those that come back.
     registers_sent: int = 0
     registers_returned: int = 0
+    latency: int = 0
     # It issues only once at most so many of the wave's accesses are in flight.
     vmcnt: int | None = None
     lgkmcnt: int | None = None
@@ -78,12 +79,21 @@ def cost_of(instruction: Instruction, gpu: Machine) -> Cost:
             excludes_matrix = bool(EXCLUDES_MATRIX.match(opcode))
             return Cost(kind, needs_matrix_pipe=excludes_matrix, flops=_vector_flops(opcode))
         case Kind.LDS:
-            return replace(_access_cost(kind, instruction), lgkmcnt=machine.MAX_LGKMCNT - 1)
+            return lds_cost(instruction)
         case Kind.GLOBAL:
-            return replace(_access_cost(kind, instruction), vmcnt=machine.MAX_VMCNT - 1)
+            is_scratch = opcode.startswith("scratch_")
+            latency = machine.SCRATCH_LATENCY if is_scratch else machine.GLOBAL_LATENCY
+            return replace(_access_cost(kind, instruction, latency), vmcnt=machine.MAX_VMCNT - 1)
+        case Kind.SCALAR_MEMORY:
+            return Cost(kind, latency=machine.SCALAR_MEMORY_LATENCY)
         case Kind.WAIT:
             return _wait_cost(instruction)
     return Cost(kind)
+
+
+def lds_cost(instruction: Instruction) -> Cost:
+    access = _access_cost(Kind.LDS, instruction, machine.LDS_LATENCY)
+    return replace(access, lgkmcnt=machine.MAX_LGKMCNT - 1)
 
 
 def _matrix_cost(instruction: Instruction, gpu: Machine) -> Cost:
@@ -114,12 +124,13 @@ def _vector_flops(opcode: str) -> int:
     return FLOPS[arithmetic[2]] * (2 if arithmetic[1] else 1)
 
 
-def _access_cost(kind: Kind, instruction: Instruction) -> Cost:
+def _access_cost(kind: Kind, instruction: Instruction, latency: int) -> Cost:
     operands, result_count = instruction.syntax.operands, instruction.syntax.result_count
     return Cost(
         kind,
         registers_sent=_vector_registers(operands[result_count:]),
         registers_returned=_vector_registers(operands[:result_count]),
+        latency=latency,
     )
 
 

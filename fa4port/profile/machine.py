@@ -18,8 +18,10 @@ SLEEP_UNIT = 64
 
 SCALAR_MEMORY_LATENCY = 20
 LDS_LATENCY = 48
-# There is no cache in the model, so every access takes the least that HBM was measured to take.
+# There is no cache in the model, so an access takes the least that HBM was measured to take.
 GLOBAL_LATENCY = 500
+# Spilled registers stay in the caches.
+SCRATCH_LATENCY = 320
 CYCLES_PER_LINE = 2
 # The largest values of s_waitcnt's counters. A wave with so many accesses in flight stalls.
 MAX_VMCNT, MAX_LGKMCNT = 63, 15
