@@ -32,7 +32,7 @@ def main() -> int:
     def generate(implementation: str, cache: PagedCache | None) -> torch.Tensor:
         model.set_attn_implementation(implementation)
         tokens = model.generate(
-            **inputs, max_new_tokens=arguments.tokens, do_sample=False, past_key_values=cache
+            **inputs, max_new_tokens=arguments.tokens, do_sample=False, cache=cache
         )
         return tokens[:, inputs["input_ids"].shape[1] :]
 

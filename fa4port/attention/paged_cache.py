@@ -114,7 +114,7 @@ class PagedLayer(CacheLayerMixin):  # type: ignore[misc]
 
 
 class PagedCache(Cache):  # type: ignore[misc]
-    """Pass one as `past_key_values`, and decoding reads its keys through a block table."""
+    """Pass one as `cache`, and decoding reads its keys through a block table."""
 
     def __init__(self, page_size: int = 16) -> None:
         if page_size < 1:

@@ -72,11 +72,13 @@ def attention_forward(
     q_tile = tl.load(q_rows[:, None] + columns, is_element, other=0.0)
 
     # Masks are aligned bottom-right.
-    positions = rows // group + keys - queries
-    begins = tl.where(window_left < 0, 0, tl.maximum(positions - window_left, 0))
-    ends = tl.where(window_right < 0, keys, tl.minimum(positions + window_right + 1, keys))
-    first_visible, last_end = tl.min(begins), tl.max(ends)
-    all_see_from, all_see_to = tl.max(begins), tl.min(ends)
+    shift = keys - queries
+    last_token = tl.minimum((first_row + TILE_ROWS - 1) // group, queries - 1)
+    begins, ends = _visible(rows // group + shift, keys, window_left, window_right)
+    first_visible, all_see_to = _visible(
+        first_row // group + shift, keys, window_left, window_right
+    )
+    all_see_from, last_end = _visible(last_token + shift, keys, window_left, window_right)
 
     peak = tl.full([TILE_ROWS], -float("inf"), tl.float32)
     total = tl.zeros([TILE_ROWS], tl.float32)
@@ -132,6 +134,14 @@ def _extent(cu_seqlens: tl.tensor, batch: tl.tensor, seqlen: tl.tensor) -> tl.tu
         first = tl.load(cu_seqlens + batch)
         seqlen = tl.load(cu_seqlens + batch + 1) - first
     return first, seqlen
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def _visible(position: tl.tensor, keys: tl.tensor, left: tl.tensor, right: tl.tensor) -> tl.tuple:
+    """The first key that a query sees, and the one after its last."""
+    begin = tl.where(left < 0, 0, tl.maximum(position - left, 0))
+    end = tl.where(right < 0, keys, tl.minimum(position + right + 1, keys))
+    return begin, end
 
 
 @triton.jit  # type: ignore[untyped-decorator]

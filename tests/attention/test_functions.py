@@ -10,7 +10,13 @@ from attention.checking import assert_matches
 from routes.harness import inputs, normal, paged
 
 from fa4port import attention
-from fa4port.attention import flash_attn_func, flash_attn_varlen_func, flash_attn_with_kvcache
+from fa4port.attention import (
+    flash_attn_func,
+    flash_attn_varlen_func,
+    flash_attn_with_kvcache,
+    sequences,
+)
+from fa4port.errors import CheckFailed
 
 pytestmark = pytest.mark.usefixtures("sanitized")
 
@@ -97,6 +103,16 @@ def test_memory_is_freed_after_each_call(sanitized):
     peak = sanitized.session.peak_memory()
     flash_attn_func(*tensors)
     assert sanitized.session.peak_memory() == peak > 0
+
+
+def test_a_fault_is_named_and_the_next_call_runs(monkeypatch, backend):
+    tensors = inputs("fp16", 64, 4, 16)
+    with monkeypatch.context() as patch:
+        patch.setattr(sequences, "_expect_room", lambda *arguments: None)
+        with pytest.raises(CheckFailed, match="workgroup"):
+            flash_attn_with_kvcache(*tensors, cache_seqlens=100_000, num_splits=1, backend=backend)
+    results = flash_attn_func(*tensors, return_lse=True, backend=backend)
+    assert_matches(results, reference.attention(*tensors))
 
 
 def test_an_outer_device_is_restored(sanitized):

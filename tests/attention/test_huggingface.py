@@ -68,7 +68,7 @@ def test_generation(kind, padding, cache):
     options = {"max_new_tokens": 4, "output_logits": True, "return_dict_in_generate": True}
     options |= prompt(padding)
     caches = {
-        "paged": {"past_key_values": huggingface.PagedCache(page_size=4)},
+        "paged": {"cache": huggingface.PagedCache(page_size=4)},
         "dynamic": {},
         "static": {"cache_implementation": "static"},
     }
@@ -79,16 +79,16 @@ def test_generation(kind, padding, cache):
 def test_beam_search_reorders_the_pages():
     own, ported = pair("llama")
     options = prompt("left") | {"max_new_tokens": 5, "num_beams": 3}
-    tokens = ported.generate(**options, past_key_values=huggingface.PagedCache(page_size=4))
+    tokens = ported.generate(**options, cache=huggingface.PagedCache(page_size=4))
     assert torch.equal(tokens, own.generate(**options))
 
 
 def test_prefill_in_pieces_after_a_crop():
     own, ported = pair("llama")
     tokens, cache = prompt()["input_ids"], huggingface.PagedCache(page_size=4)
-    ported(tokens[:, :8], past_key_values=cache)
+    ported(tokens[:, :8], cache=cache)
     cache.crop(-3)
-    assert_close(ported(tokens[:, 5:], past_key_values=cache).logits, own(tokens).logits[:, 5:])
+    assert_close(ported(tokens[:, 5:], cache=cache).logits, own(tokens).logits[:, 5:])
 
 
 def test_packed_sequences_do_not_see_each_other():
@@ -116,7 +116,7 @@ def test_what_the_kernels_cannot_do_is_refused():
     with pytest.raises(BadArgument, match="attention sinks"):
         ported(tokens, s_aux=torch.zeros(4))
     with pytest.raises(AttributeError, match="only with fa4port's attention"):
-        own.generate(tokens, max_new_tokens=2, past_key_values=huggingface.PagedCache())
+        own.generate(tokens, max_new_tokens=2, cache=huggingface.PagedCache())
     with pytest.raises(BadArgument, match=r"dtype=torch\.float16"):
         ported.float()(tokens)
 

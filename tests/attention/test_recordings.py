@@ -1,10 +1,10 @@
 """Every backend answers to what was recorded on NVIDIA GPUs."""
 
+import kernel_goldens as goldens
 import pytest
 import upstream_fa4
 from attention.checking import assert_matches, ran
-from kernels import test_goldens as goldens
-from kernels.agreement import UPSTREAM_SOFTCAP_TOLERANCE
+from attention_agreement import UPSTREAM_SOFTCAP_TOLERANCE
 
 from fa4port import attention
 
