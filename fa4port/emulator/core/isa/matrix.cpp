@@ -106,12 +106,20 @@ Vector multiply_add(Vector a, Vector b, Vector c) {
   return a * b + c;
 }
 
+// C may overlap D. Unless the two coincide, C is moved into D first.
+Operand accumulator_of(Wave& wave, const Instruction& instruction) {
+  const Operand &d = instruction.operands[0], &c = instruction.operands[3];
+  if (!c.is_vector() || c.first == d.first) return c;
+  memmove(wave.v[d.first], wave.v[c.first], d.count * sizeof wave.v[0]);
+  return d;
+}
+
 // Two rows at a time, so that each row of B is loaded half as often.
 template <int N, class T>
 void accumulate(Wave& wave, const Instruction& instruction, const Shape& shape, const Items<T>& a,
                 const Items<T>& b, int broadcast_bits) {
   using Row = T __attribute__((ext_vector_type(N)));
-  const Operand &d = instruction.operands[0], &c = instruction.operands[3];
+  const Operand d = instruction.operands[0], c = accumulator_of(wave, instruction);
   const int group = N * shape.blocks, run = shape.depth * group / kLanes;
   const Row constant = read_scalar<T>(wave, c.is_vector() ? Operand{} : c);
   const auto initial = [&](int index, int lane) -> Row {
@@ -182,15 +190,16 @@ void multiply_mixed(Wave& wave, const Instruction& instruction) {
 // In f64 the rows of D go one to each 16 lanes, and then to the next pair of registers.
 template <int N>
 void multiply_doubles(Wave& wave, const Instruction& instruction) {
-  const auto operand = [&](int slot, int pair) {
-    Operand part = instruction.operands[slot];
-    part.first += 2 * pair;
-    part.negate = instruction.neg_lo >> (slot - 1) & 1;
-    return Source<f64>(wave, part, false);
+  const auto read = [&](Operand operand, int source, int pair) {
+    operand.first += 2 * pair;
+    operand.negate = instruction.neg_lo >> source & 1;
+    return Source<f64>(wave, operand, false);
   };
-  const Source<f64> a = operand(1, 0), b = operand(2, 0);
+  const Source<f64> a = read(instruction.operands[1], 0, 0),
+                    b = read(instruction.operands[2], 1, 0);
+  const Operand accumulator = accumulator_of(wave, instruction);
   for (int pair = 0; pair < N / 4; ++pair) {
-    const Source<f64> c = operand(3, pair);
+    const Source<f64> c = read(accumulator, 2, pair);
     for (int lane = 0; lane < kLanes; ++lane) {
       const int block_start = lane % 16 - lane % N, row = 4 * pair + lane / 16;
       f64 sum = c[lane];
