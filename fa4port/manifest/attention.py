@@ -188,10 +188,10 @@ class Check(Section):
 
 
 class Returns(Section):
-    """The entry point's return values. `error` stands for every failure without its own."""
+    """The entry point's return values. A failure that has none, nor `error`, stops the program."""
 
-    ok: Expression
-    error: Expression
+    ok: Expression | None = None
+    error: Expression | None = None
     bad_pointer: Expression | None = None
     bad_shape: Expression | None = None
     unsupported: Expression | None = None
@@ -208,11 +208,13 @@ class AttentionEntry(Section):
     kernels: list[Kernel] | None = Field(default=None, min_length=1)
     replace_from: FunctionName | None = None
     """The statements before the first that holds this name stay, such as argument checks."""
+    replace_to: FunctionName | None = None
+    """The statements after the last that holds this name stay, such as a copy to the host."""
     roles: Roles
     checks: list[Check] = Field(default_factory=list)
     ignore: list[str] = Field(default_factory=list)
     """Parameters and fields that have no role and do not change the result."""
-    returns: Returns | None = None
+    returns: Returns = Returns()
     synchronize: bool = False
     tuning: Tuning = Tuning()
 

@@ -7,12 +7,14 @@ from fa4port import templates
 from fa4port.manifest.attention import AttentionEntry, Dtype, DtypeSwitch, Roles, Strides
 from fa4port.routes.kernels import KernelSet
 from fa4port.routes.problem import MEMBERS
+from fa4port.rules.lookup import UNPORTABLE, Name, own_names, recorded_names
 
 CALL = "fa4port_call"
-_CUDA_STATUS = re.compile(r"\bcuda(?=Success\b|Error[A-Z])")
+_CUDA_NAME = re.compile(r"(?<![\w.])(?<!->)(cuda[A-Z]|(__)?nv_)\w+")
 
 
-def render_adapter(entry: AttentionEntry, kernels: KernelSet) -> str:
+def render_adapter(entry: AttentionEntry, kernels: KernelSet) -> tuple[str, tuple[str, ...]]:
+    """The statements, starting with a line end, and the helper headers that they need."""
     roles = entry.roles
     text = templates.render(
         "attention/adapter.j2",
@@ -20,9 +22,16 @@ def render_adapter(entry: AttentionEntry, kernels: KernelSet) -> str:
         set=kernels,
         call=CALL,
         assignments=[*_plain_members(entry), *_dtypes(roles), *_strides(roles)],
-        returns=entry.returns.model_dump(exclude_none=True) if entry.returns else None,
+        failures=entry.returns.model_dump(exclude={"ok", "error"}, exclude_none=True),
     )
-    return _CUDA_STATUS.sub("hip", text).rstrip("\n")
+    helpers: set[str] = set()
+
+    def port_name(match: re.Match[str]) -> str:
+        name = own_names().get(match[0]) or Name(recorded_names().get(match[0], match[0]))
+        helpers.update(filter(None, [name.header]))
+        return match[0] if name.replacement == UNPORTABLE else name.replacement
+
+    return _CUDA_NAME.sub(port_name, text.rstrip("\n")), tuple(sorted(helpers))
 
 
 def _plain_members(entry: AttentionEntry) -> Iterator[tuple[str, str]]:

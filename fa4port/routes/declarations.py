@@ -24,6 +24,14 @@ class Declaration:
         return mentions(self.file, self.tokens) - self.names
 
     @property
+    def words(self) -> list[str]:
+        return self.file.words[self.tokens.start : self.tokens.stop]
+
+    @property
+    def is_include(self) -> bool:
+        return self.words[:2] == ["#", "include"]
+
+    @property
     def is_linkable(self) -> bool:
         """True for a function that another translation unit could call."""
         if self.function is None or {"static", "inline"} & set(self.function.head):

@@ -23,7 +23,7 @@ _FREE_NAME = re.compile(r"(?<![\w.])(?<!->)(?<!::)[A-Za-z_]\w*+(?!::)")
 _ALWAYS_KNOWN = re.compile(
     r"true|false|nullptr|NULL|sizeof|(static|reinterpret|const)_cast|const|void|bool|char|int|long"
     r"|unsigned|float|double|size_t|u?int\d+_t|(sqrt|log|log2|exp|fabs)f?|min|max|abs|M_\w+"
-    r"|(cuda|hip)(Success|Error\w+)"
+    r"|cuda(Success|Error\w+|Stream\w+)"
 )
 
 
@@ -43,6 +43,7 @@ class EntryPoint:
     def kept_mentions(self) -> frozenset[str]:
         """The names that the function still uses once it is routed."""
         kept = mentions(self.file, range(self.function.first, self.replaced.start))
+        kept |= mentions(self.file, range(self.replaced.stop, self.function.body.stop))
         mapped = {name for text in _expressions(self.entry) for name in _NAME.findall(text)}
         return kept | mapped
 
@@ -68,28 +69,43 @@ def find_entry_point(entry: AttentionEntry, graph: Graph) -> EntryPoint:
         places = " and ".join(str(function.file.span(function.name_at)) for _, function in matches)
         raise _bad(entry, f"it must have one definition, but is defined at {places}")
     declaration, function = matches[0]
-    replaced = range(_first_replaced(entry, function), function.body.stop - 1)
+    replaced = _replaced_tokens(entry, function)
     if not can_be_cut(function.file, replaced):
         raise _bad(entry, "an #if begins or ends inside the statements to replace, but not both")
     return EntryPoint(entry, declaration, function, replaced)
 
 
-def _first_replaced(entry: AttentionEntry, function: Function) -> int:
-    file, first = function.file, function.body.start + 1
-    if entry.replace_from is None:
-        return first
-    wanted = entry.replace_from.rpartition("::")[2]
-    at = first
-    while at < function.body.stop - 1:
+def _replaced_tokens(entry: AttentionEntry, function: Function) -> range:
+    def holding(name: str) -> list[range]:
+        word, file = name.rpartition("::")[2], function.file
+        found = [
+            part for part in _statements(function) if word in file.words[part.start : part.stop]
+        ]
+        if not found:
+            raise _bad(entry, f"its body does not hold {word!r}")
+        return found
+
+    inside = function.body[1:-1]
+    start = holding(entry.replace_from)[0].start if entry.replace_from else inside.start
+    stop = holding(entry.replace_to)[-1].stop if entry.replace_to else inside.stop
+    if entry.replace_to and stop <= start:
+        raise _bad(entry, "replace_to comes before replace_from")
+    return range(start, stop)
+
+
+def _statements(function: Function) -> Iterator[range]:
+    """The outermost statements of the body, each with the directives before it."""
+    file, inside = function.file, function.body[1:-1]
+    first = at = inside.start
+    while at < inside.stop:
         directive = file.directive_at(at)
         stop = directive.stop if directive else max(at, file.partners.get(at, at)) + 1
-        if wanted in file.words[at:stop]:
-            return first
         ends_block = file.words[at] == "{" and file.word(stop) not in (";", ",", "(", "while")
-        if (file.words[at] == ";" or ends_block) and file.word(stop) not in ("else", "catch"):
+        ends = file.words[at] == ";" or ends_block or stop >= inside.stop
+        if ends and file.word(stop) not in ("else", "catch"):
+            yield range(first, stop)
             first = stop
         at = stop
-    raise _bad(entry, f"its body does not hold {wanted!r}, which replace_from names")
 
 
 def check_mapping(point: EntryPoint, graph: Graph, root: Path, manifest: Manifest) -> None:
@@ -121,10 +137,18 @@ def check_mapping(point: EntryPoint, graph: Graph, root: Path, manifest: Manifes
             f"nothing is said about {', '.join(unmapped)}: give each a role or a check, or list "
             "it under `ignore` if it cannot change the result",
         )
-    returns_nothing = "void" in point.function.head and "*" not in point.function.head
-    if returns_nothing != (entry.returns is None):
-        wanted = "void, so it takes no" if returns_nothing else "a value, so it needs"
-        raise _bad(entry, f"it returns {wanted} `returns`")
+    _check_returns(point)
+
+
+def _check_returns(point: EntryPoint) -> None:
+    entry, head = point.entry, point.function.head
+    if "void" in head and "*" not in head:
+        if entry.returns.model_dump(exclude_none=True):
+            raise _bad(entry, "it returns void, so it takes no `returns`")
+    elif entry.replace_to and entry.returns.ok:
+        raise _bad(entry, "after replace_to its own statements return, so `returns` takes no `ok`")
+    elif not entry.replace_to and not entry.returns.ok:
+        raise _bad(entry, "it returns a value, so it needs `returns` with `ok`")
 
 
 def _names_to_check(text: str, inputs: list[str]) -> list[str]:
@@ -159,7 +183,7 @@ def _parameter_names(function: Function) -> list[str]:
 
 def _expressions(entry: AttentionEntry) -> Iterator[str]:
     yield from (check.require for check in entry.checks)
-    sections: list[BaseModel] = [entry.roles, *([entry.returns] if entry.returns else [])]
+    sections: list[BaseModel] = [entry.roles, entry.returns]
     for name, value in (item for section in sections for item in section):
         if isinstance(value, DtypeSwitch):
             yield from (value.switch, *value.cases)

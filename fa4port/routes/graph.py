@@ -62,7 +62,7 @@ class Graph:
     def needs(self, use: Use) -> list[Use]:
         declaration = use.declaration
         mentioned = self.resolve(use.unit, declaration.mentions)
-        is_macro = declaration.file.word(declaration.tokens.start) == "#"
+        is_macro = declaration.words[0] == "#"
         if declaration.file.path != use.unit and not is_macro:
             mentioned = [other for other in mentioned if not self._is_hidden_from_headers(other)]
         return mentioned + self.resolve(use.unit, declaration.names)

@@ -27,7 +27,7 @@ EXP2_POLYNOMIALS = {
     5: (1.0, 0.693151295, 0.240164444, 0.0557999164, 0.00901702698, 0.00186713168),
 }
 _SHARED_HEADERS = ("arguments", "numbers", "rows", "schedule", "sequence", "tiles", "wave")
-_CPP_TYPES = {"fp16": "F16", "bf16": "BF16", "fp8": "FP8"}
+_CPP_TYPES = {"fp16": "Float16", "bf16": "BFloat16", "fp8": "Float8"}
 
 
 @dataclass(frozen=True)

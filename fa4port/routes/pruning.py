@@ -1,10 +1,11 @@
 """Remove the code that only the replaced bodies used. It may have no port at all."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fa4port.findings import Edit, Finding
+from fa4port.routes.blockers import Blockers
 from fa4port.routes.declarations import Declaration, namespace_head, namespaces
 from fa4port.routes.entries import EntryPoint
 from fa4port.routes.graph import Graph, Use
@@ -31,13 +32,6 @@ def used_below(graph: Graph, point: EntryPoint, points: Sequence[EntryPoint]) ->
     return reached - entries
 
 
-def holds_blocker(declaration: Declaration, blockers: Iterable[Finding]) -> bool:
-    path = declaration.file.path
-    return any(
-        found.span.path == path and declaration.holds(found.span.start) for found in blockers
-    )
-
-
 def prune(
     graph: Graph,
     routed: Sequence[EntryPoint],
@@ -51,7 +45,8 @@ def prune(
     """
     below = {found for point in routed for found in used_below(graph, point, points)}
     own_files = {point.file.path for point in routed}
-    optional = _unportable(below, [finding for finding in findings if finding.blocks])
+    blockers = Blockers(graph, findings)
+    optional = blockers.spoiled(below)
     optional |= {
         found
         for found in below
@@ -73,6 +68,9 @@ def prune(
 
     dropped = frozenset(graph.sources.keys() - kept_files)
     removed = {found for found in optional - needed if found.file.path in kept_files}
+    left_out = (found for path in dropped for found in graph.declarations[path])
+    replaced = (point.declaration for point in routed)
+    removed |= blockers.unused_includes({*removed, *left_out, *replaced})
     edits = {
         path: _removals(graph, path, removed) + _include_edits(graph, path, dropped, findings)
         for path in sorted(kept_files)
@@ -89,17 +87,6 @@ def prune(
 def _is_device_code(declaration: Declaration) -> bool:
     head = declaration.function.head if declaration.function else []
     return "__global__" in head or "__device__" in head or "template" in head
-
-
-def _unportable(declarations: set[Declaration], blockers: Sequence[Finding]) -> set[Declaration]:
-    """Those that hold a blocking finding, and those that name one that does."""
-    found = {declaration for declaration in declarations if holds_blocker(declaration, blockers)}
-    while True:
-        names = {name for declaration in found for name in declaration.names}
-        more = {other for other in declarations - found if (other.mentions | other.names) & names}
-        if not more:
-            return found
-        found |= more
 
 
 def _needed(

@@ -13,10 +13,11 @@ from fa4port.manifest import MANIFEST_NAME
 from fa4port.manifest.attention import AttentionEntry
 from fa4port.manifest.model import Manifest
 from fa4port.routes.adapter import render_adapter
+from fa4port.routes.blockers import Blockers
 from fa4port.routes.entries import EntryPoint, check_mapping, find_entry_point
 from fa4port.routes.graph import Graph
 from fa4port.routes.kernels import MFMA_TARGETS, KernelSet, lacks_mfma, render_headers
-from fa4port.routes.pruning import Pruning, holds_blocker, prune, replace_lines, used_below
+from fa4port.routes.pruning import Pruning, prune, replace_lines, used_below
 from fa4port.syntax.project import Project
 from fa4port.syntax.source import SourceFile
 from fa4port.targets import Target
@@ -54,10 +55,12 @@ def route_entry_points(
     _check_entries(manifest.attention, route)
     graph = Graph(project)
     points = [find_entry_point(entry, graph) for entry in manifest.attention]
+    blockers = Blockers(graph, findings)
     choices = []
     for point in points:
         check_mapping(point, graph, root, manifest)
-        blocker = _first_blocker(graph, point, points, findings)
+        used = [point.declaration, *used_below(graph, point, points)]
+        blocker = _most_telling(found for part in used for found in blockers.of(part))
         choices.append(_choose(point, blocker, target, route))
 
     routed = [choice.point for choice in choices if choice.kernels]
@@ -85,17 +88,9 @@ def _check_entries(entries: Sequence[AttentionEntry], route: str) -> None:
             raise BadInput(f"{MANIFEST_NAME}: {count} attention entries name {name}")
 
 
-def _first_blocker(
-    graph: Graph, point: EntryPoint, points: Sequence[EntryPoint], findings: Sequence[Finding]
-) -> Finding | None:
-    """A finding that stops the rewrite of code that a route would replace."""
-    blockers = [finding for finding in findings if finding.blocks]
-    if not blockers:
-        return None
-    used = [point.declaration, *used_below(graph, point, points)]
-    own = [found for found in blockers if any(holds_blocker(part, [found]) for part in used)]
-    # A finding in inline PTX says more than one about a host call.
-    return min(own, key=lambda found: (not found.code.startswith("ptx-"), found.span), default=None)
+def _most_telling(blockers: Iterable[Finding]) -> Finding | None:
+    """A finding in inline PTX says more about a kernel than one in a host call."""
+    return min(blockers, key=lambda f: (not f.code.startswith("ptx-"), f.span), default=None)
 
 
 def _choose(point: EntryPoint, blocker: Finding | None, target: Target, route: str) -> _Choice:
@@ -146,10 +141,11 @@ def _finding(choice: _Choice) -> Finding:
     # Ahead of the file's own macros, which could clash with the kernels' names.
     note = f"// fa4port: {point.entry.entry} now calls these kernels in place of its own."
     include = file.insert_before(0, f'{note}\n#include "{header}"\n')
-    adapter = render_adapter(point.entry, choice.kernels)
-    start = replace_lines(file, point.replaced.start, point.replaced.stop, "").start
-    body = Edit(start, file.starts[point.replaced.stop], f"{adapter}\n")
-    return Finding(choice.code, span, choice.message, Fidelity.APPROXIMATE, (include, body))
+    adapter, helpers = render_adapter(point.entry, choice.kernels)
+    body = replace_lines(file, point.replaced.start, point.replaced.stop - 1, adapter)
+    return Finding(
+        choice.code, span, choice.message, Fidelity.APPROXIMATE, (include, body), helpers
+    )
 
 
 def _pruning_findings(pruning: Pruning, sources: Mapping[str, SourceFile]) -> list[Finding]:

@@ -161,6 +161,54 @@ def test_only_what_the_old_body_used_is_left_out(plan, toolchain, newline):
         assert_compiles(result)
 
 
+def test_statements_around_the_launch_stay(plan, toolchain):
+    wrapper = """#include <cuda_bf16.h>
+#include "device/fence.cuh"
+struct Args { void *q, *kv, *o; int n; float bias; };
+__global__ void fast(void* o) { fence(); }
+cudaError_t attend(const Args* a) {
+  void* out;
+  cudaMalloc(&out, 128 * a->n);
+  dim3 grid(a->n);
+  for (int i = 0; i < 1; ++i) { fast<<<grid, 128>>>(out); }
+  cudaMemcpy(a->o, out, 128 * a->n, cudaMemcpyDeviceToHost);
+  static_assert(sizeof(__nv_bfloat16) == 2);
+  return cudaFree(out);
+}
+"""
+    result = plan(
+        {"wrapper.cu": wrapper, "device/fence.cuh": SOURCES["device/fence.cuh"]},
+        roles={"out": "out", "dtype": "bf16", "v": "(__nv_bfloat16*)a->kv + a->n * 64"},
+        replace_from="grid",
+        replace_to="fast",
+        ignore=["o"],
+        returns={"error": "cudaErrorInvalidValue"},
+    )
+    text = result.outputs["wrapper.hip"].decode()
+    order = [text.index(word) for word in ("Malloc(", "attend_kernels::run", "Memcpy(", "Free(")]
+    assert result.complete and order == sorted(order) and "grid" not in text
+    assert_compiles(result)
+
+
+def test_a_cutlass_kernel_takes_its_includes_with_it(plan, toolchain):
+    source = """#include <cute/tensor.hpp>
+#include "cutlass/numeric_types.h"
+#include "api.h"
+using namespace cute;
+using Layout64 = Layout<Shape<_64, _64>>;
+template <typename T> __global__ void fast(T* o) { make_tensor(o, Layout64{})(0) = T(0); }
+int attend(const Args* a) {
+  fast<<<1, 128>>>(reinterpret_cast<cutlass::half_t*>(a->o));
+  return 0;
+}
+"""
+    result = plan({"flash.cu": source, "api.h": SOURCES["api.h"]})
+    assert result.complete and result.port.routes == {"attend": "native"}
+    assert_compiles(result)
+    still_used = source + "__global__ void other(float* x) { copy(x, x); }\n"
+    assert not plan({"flash.cu": still_used}).complete
+
+
 def test_unportable_code_that_others_use_still_blocks(plan):
     user = '#include "device/fence.cuh"\n__global__ void user() { fence(); }\n'
     result = plan(SOURCES | {"user.cu": user})
@@ -201,7 +249,7 @@ def test_a_route_needs_a_declared_entry_point(plan):
     [
         ({"entry": "attnd"}, "did you mean 'attend'"),
         ({"checks": []}, "nothing is said about a.bias"),
-        ({"returns": None}, "needs `returns`"),
+        ({"returns": {}}, "needs `returns`"),
         ({"replace_from": "absent"}, "does not hold 'absent'"),
         ({"roles": {"causal": "a->biass"}}, "did you mean 'bias'"),
         ({"roles": {"causal": "is_causal"}}, "'is_causal'"),

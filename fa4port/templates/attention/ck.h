@@ -29,11 +29,11 @@ namespace fa4port::attention::ck {
 
 template <typename Variant>
 constexpr bool kHasInstance =
-    !std::is_same_v<typename Variant::Stored, FP8> && Variant::kHeadDim <= 128;
+    !std::is_same_v<typename Variant::Stored, Float8> && Variant::kHeadDim <= 128;
 
 template <typename Element, int kHeadDim>
 struct Instance {
-  using T = std::conditional_t<std::is_same_v<Element, F16>, ck_tile::half_t, ck_tile::bf16_t>;
+  using T = std::conditional_t<std::is_same_v<Element, Float16>, ck_tile::half_t, ck_tile::bf16_t>;
   using Waves = ck_tile::sequence<4, 1, 1>;
   using WaveTile = ck_tile::sequence<32, 32, 16>;
   using BlockTile = ck_tile::sequence<128, kHeadDim, 32, kHeadDim, 32, kHeadDim>;

@@ -70,7 +70,7 @@ FA4PORT_DEVICE void wave_sync() {
   __builtin_amdgcn_wave_barrier();
 }
 
-struct F16 {
+struct Float16 {
   using Raw = Chunk;
   static constexpr int kDtype = FA4PORT_DTYPE_FP16;
 
@@ -93,7 +93,7 @@ struct F16 {
   }
 };
 
-struct BF16 {
+struct BFloat16 {
   using Raw = Chunk;
   static constexpr int kDtype = FA4PORT_DTYPE_BF16;
 
@@ -126,7 +126,7 @@ struct BF16 {
 };
 
 // NVIDIA's e4m3 (OCP). It is only stored: gfx942's own FP8 instructions mean FNUZ.
-struct FP8 {
+struct Float8 {
   using Raw = Vector<uint32_t, 2>;
   static constexpr int kDtype = FA4PORT_DTYPE_FP8;
 
@@ -151,13 +151,13 @@ FA4PORT_DEVICE Chunk widen(Chunk raw) {
 }
 
 template <typename Element>
-FA4PORT_DEVICE Chunk widen(FP8::Raw raw) {
+FA4PORT_DEVICE Chunk widen(Float8::Raw raw) {
   Chunk chunk;
 #pragma unroll
   for (int pair = 0; pair < 4; ++pair) {
     const uint32_t selector = pair % 2 ? 0x030c020c : 0x010c000c;
-    const auto values = FP8::decode(__builtin_amdgcn_perm(0, raw[pair / 2], selector));
-    if constexpr (std::is_same_v<Element, F16>) {
+    const auto values = Float8::decode(__builtin_amdgcn_perm(0, raw[pair / 2], selector));
+    if constexpr (std::is_same_v<Element, Float16>) {
       chunk[pair] = bits_as<uint32_t>(values);
     } else {
       chunk[pair] =

@@ -72,9 +72,10 @@ FA4PORT_DEVICE void load_queries(WaveAttention<Variant, kKeys>& wave, const Sequ
   const Problem& p = sequence.problem;
   const int row = min(first_row + lane_line(), sequence.rows() - 1);
   const int64_t offset = sequence.row_offset(p.q_strides, row);
-  if constexpr (std::is_same_v<Element, F16> && std::is_same_v<typename Variant::Stored, FP8>) {
+  if constexpr (std::is_same_v<Element, Float16> &&
+                std::is_same_v<typename Variant::Stored, Float8>) {
     if (p.dtype == FA4PORT_DTYPE_FP8) {
-      return load_queries(wave, GatheredRows<FP8>{p.q, offset, int(p.head_dim)}, scratch);
+      return load_queries(wave, GatheredRows<Float8>{p.q, offset, int(p.head_dim)}, scratch);
     }
   }
   load_queries(wave, GatheredRows<Element>{p.q, offset, int(p.head_dim)}, scratch);
@@ -95,7 +96,7 @@ FA4PORT_DEVICE void write_output_chunk(void* tensor, int dtype, int64_t offset,
     return;
   }
   auto* chunk = reinterpret_cast<Chunk*>(static_cast<uint16_t*>(tensor) + offset);
-  *chunk = dtype == FA4PORT_DTYPE_FP16 ? narrow<F16>(values) : narrow<BF16>(values);
+  *chunk = dtype == FA4PORT_DTYPE_FP16 ? narrow<Float16>(values) : narrow<BFloat16>(values);
 }
 
 // Where the row of this lane goes.
