@@ -10,7 +10,7 @@ namespace fa4port::ptx {
 enum class Atomic { Add, Inc, Dec, Min, Max, And, Or, Xor, Exch };
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T atom_cas(char* address, T expected, T value) {
+__device__ inline T atom_cas(char* address, T expected, T value) {
   constexpr int failure_order = (M & acquire) ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED;
   __hip_atomic_compare_exchange_strong(reinterpret_cast<T*>(address), &expected, value, order<M>,
                                        failure_order, scope<M>);
@@ -19,7 +19,7 @@ FA4PORT_DEVICE T atom_cas(char* address, T expected, T value) {
 
 // What the operations without an instruction of their own store in place of `old`.
 template <Atomic A, class T>
-FA4PORT_DEVICE Bits<T> updated(Bits<T> old, Bits<T> value) {
+__device__ inline Bits<T> updated(Bits<T> old, Bits<T> value) {
   if constexpr (A == Atomic::Inc) return old >= value ? 0 : old + 1;
   if constexpr (A == Atomic::Dec) return old == 0 || old > value ? value : old - 1;
   if constexpr (A == Atomic::Add) return add<T>(old, value);
@@ -28,7 +28,7 @@ FA4PORT_DEVICE Bits<T> updated(Bits<T> old, Bits<T> value) {
 }
 
 template <Atomic A, class T, Modifiers M = 0>
-FA4PORT_DEVICE Bits<T> atom(char* address, Bits<T> value) {
+__device__ inline Bits<T> atom(char* address, Bits<T> value) {
   auto* target = reinterpret_cast<Bits<T>*>(address);
   if constexpr (std::is_class_v<T> || A == Atomic::Inc || A == Atomic::Dec) {
     Bits<T> seen = ld<Bits<T>, relaxed>(address), assumed;
@@ -56,7 +56,7 @@ FA4PORT_DEVICE Bits<T> atom(char* address, Bits<T> value) {
 
 // As in PTX, each element of a vector is atomic on its own.
 template <Atomic A, class T, Modifiers M = 0, int N>
-FA4PORT_DEVICE Vec<Bits<T>, N> atom(char* address, Vec<Bits<T>, N> values) {
+__device__ inline Vec<Bits<T>, N> atom(char* address, Vec<Bits<T>, N> values) {
   for (int i = 0; i < N; i++) {
     values.at[i] = atom<A, T, M>(address + i * sizeof(Bits<T>), values.at[i]);
   }
@@ -64,7 +64,7 @@ FA4PORT_DEVICE Vec<Bits<T>, N> atom(char* address, Vec<Bits<T>, N> values) {
 }
 
 template <Modifiers M>
-FA4PORT_DEVICE void fence() {
+__device__ inline void fence() {
   if constexpr ((M & cta) != 0) {
     __builtin_amdgcn_fence(order<M>, "workgroup");
   } else if constexpr ((M & sys) != 0) {

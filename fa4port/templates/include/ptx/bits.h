@@ -9,29 +9,29 @@ template <class T>
 constexpr uint32_t width_of = 8 * sizeof(T);
 
 template <class T>
-FA4PORT_DEVICE T shl(T a, uint32_t amount) {
+__device__ inline T shl(T a, uint32_t amount) {
   return amount < width_of<T> ? a << amount : 0;
 }
 template <class T>
-FA4PORT_DEVICE T shr(T a, uint32_t amount) {
+__device__ inline T shr(T a, uint32_t amount) {
   return amount < width_of<T> ? a >> amount : a < 0 ? -1 : 0;
 }
 template <class T>
-FA4PORT_DEVICE T low_ones(uint32_t count) {
+__device__ inline T low_ones(uint32_t count) {
   return ~shl<T>(~T{0}, count);
 }
 
 template <Modifiers M>
-FA4PORT_DEVICE uint32_t shf_l(uint32_t low, uint32_t high, uint32_t amount) {
+__device__ inline uint32_t shf_l(uint32_t low, uint32_t high, uint32_t amount) {
   return (M & clamp) ? funnelshift_lc(low, high, amount) : funnelshift_l(low, high, amount);
 }
 template <Modifiers M>
-FA4PORT_DEVICE uint32_t shf_r(uint32_t low, uint32_t high, uint32_t amount) {
+__device__ inline uint32_t shf_r(uint32_t low, uint32_t high, uint32_t amount) {
   return (M & clamp) ? funnelshift_rc(low, high, amount) : funnelshift_r(low, high, amount);
 }
 
 // Bit 4a + 2b + c of `table` is the result for those input bits. A constant table folds away.
-FA4PORT_DEVICE uint32_t lop3(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
+__device__ inline uint32_t lop3(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
   const auto entry = [=](int row) { return (table >> row) & 1 ? ~0u : 0u; };
   const auto pick = [](uint32_t by, uint32_t one, uint32_t zero) { return (by & (one ^ zero)) ^ zero; };
   return pick(a, pick(b, pick(c, entry(7), entry(6)), pick(c, entry(5), entry(4))),
@@ -39,7 +39,7 @@ FA4PORT_DEVICE uint32_t lop3(uint32_t a, uint32_t b, uint32_t c, uint32_t table)
 }
 
 // A nibble with its top bit set fills its byte with the sign of the chosen byte.
-FA4PORT_DEVICE uint32_t prmt(uint32_t a, uint32_t b, uint32_t nibbles) {
+__device__ inline uint32_t prmt(uint32_t a, uint32_t b, uint32_t nibbles) {
   const uint32_t bytes = byte_perm(a, b, nibbles & 0x7777);
   uint32_t replaced = 0;
 #pragma unroll
@@ -50,7 +50,7 @@ FA4PORT_DEVICE uint32_t prmt(uint32_t a, uint32_t b, uint32_t nibbles) {
 
 // Each named mode is four selectors, of which the last operand chooses one.
 #define FA4PORT_PRMT_MODE(mode, selectors)                                        \
-  FA4PORT_DEVICE uint32_t prmt_##mode(uint32_t a, uint32_t b, uint32_t choice) {  \
+  __device__ inline uint32_t prmt_##mode(uint32_t a, uint32_t b, uint32_t choice) {  \
     return byte_perm(a, b, static_cast<uint16_t>(selectors >> 16 * (choice % 4))); \
   }
 FA4PORT_PRMT_MODE(f4e, 0x6543'5432'4321'3210)
@@ -62,21 +62,21 @@ FA4PORT_PRMT_MODE(rc16, 0x3232'1010'3232'1010)
 #undef FA4PORT_PRMT_MODE
 
 template <class T>
-FA4PORT_DEVICE uint32_t popc(T a) {
+__device__ inline uint32_t popc(T a) {
   return sizeof(T) == 4 ? fa4port::popc(a) : popcll(a);
 }
 template <class T>
-FA4PORT_DEVICE uint32_t clz(T a) {
+__device__ inline uint32_t clz(T a) {
   return sizeof(T) == 4 ? fa4port::clz(a) : clzll(a);
 }
 template <class T>
-FA4PORT_DEVICE T brev(T a) {
+__device__ inline T brev(T a) {
   return sizeof(T) == 4 ? __builtin_bitreverse32(a) : __builtin_bitreverse64(a);
 }
 
 // The highest bit that is not a sign bit.
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE uint32_t bfind(T a) {
+__device__ inline uint32_t bfind(T a) {
   const uint32_t zeros = clz<Unsigned<T>>(a < 0 ? ~a : a);
   if (zeros == width_of<T>) return ~0u;
   return (M & shiftamt) ? zeros : width_of<T> - 1 - zeros;
@@ -84,12 +84,12 @@ FA4PORT_DEVICE uint32_t bfind(T a) {
 
 // The 32-bit forms read only the low byte of a position or a length.
 template <class T>
-FA4PORT_DEVICE uint32_t field_operand(uint32_t value) {
+__device__ inline uint32_t field_operand(uint32_t value) {
   return sizeof(T) == 4 ? value & 0xff : value;
 }
 
 template <class T>
-FA4PORT_DEVICE T bfe(T a, uint32_t position, uint32_t length) {
+__device__ inline T bfe(T a, uint32_t position, uint32_t length) {
   length = field_operand<T>(length);
   if (length == 0) return 0;
   const uint32_t unused = length < width_of<T> ? width_of<T> - length : 0;
@@ -97,20 +97,20 @@ FA4PORT_DEVICE T bfe(T a, uint32_t position, uint32_t length) {
 }
 
 template <class T>
-FA4PORT_DEVICE T bfi(T field, T base, uint32_t position, uint32_t length) {
+__device__ inline T bfi(T field, T base, uint32_t position, uint32_t length) {
   position = field_operand<T>(position);
   const T mask = shl(low_ones<T>(field_operand<T>(length)), position);
   return (base & ~mask) | (shl(field, position) & mask);
 }
 
 template <class T, Modifiers M>
-FA4PORT_DEVICE T bmsk(T position, uint32_t length) {
+__device__ inline T bmsk(T position, uint32_t length) {
   return (M & clamp) ? shl(low_ones<T>(length), position)
                      : shl(low_ones<T>(length % 32), position % 32);
 }
 
 template <class T, Modifiers M>
-FA4PORT_DEVICE T szext(T a, uint32_t length) {
+__device__ inline T szext(T a, uint32_t length) {
   return (M & clamp) && length >= 32 ? a : bfe(a, 0, length % 32);
 }
 

@@ -9,12 +9,12 @@
 namespace fa4port::ptx {
 
 template <class T, uint32_t kKey>
-FA4PORT_DEVICE T& carried() {
+__device__ inline T& carried() {
   constexpr int max_block_threads = 1024;
   __shared__ T slots[max_block_threads];
   return slots[thread_rank(false)];
 }
 
-FA4PORT_DEVICE bool& carry_flag() { return carried<bool, 0>(); }
+__device__ inline bool& carry_flag() { return carried<bool, 0>(); }
 
 }  // namespace fa4port::ptx

@@ -9,7 +9,7 @@ namespace fa4port::ptx {
 
 // Rounds to a floating-point type. .sat and .relu act on the value, .satfinite on the result.
 template <class To, Modifiers M, class Source>
-FA4PORT_DEVICE Bits<To> narrowed(Source value) {
+__device__ inline Bits<To> narrowed(Source value) {
   if constexpr (is_one_of<To, e4m3, e5m2>) {
     return encode_fp8<FormatOf<To>>(clamped<M>(value));
   } else if constexpr ((M & satfinite) != 0) {
@@ -22,7 +22,7 @@ FA4PORT_DEVICE Bits<To> narrowed(Source value) {
 }
 
 template <class To, class From, Modifiers M = 0>
-FA4PORT_DEVICE Bits<To> cvt(Bits<From> x) {
+__device__ inline Bits<To> cvt(Bits<From> x) {
   if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
     return saturate<To>(x);
   } else if constexpr (std::is_integral_v<From>) {
@@ -39,13 +39,13 @@ FA4PORT_DEVICE Bits<To> cvt(Bits<From> x) {
 
 // The first operand goes to the upper half.
 template <class To, class From, Modifiers M = 0>
-FA4PORT_DEVICE Bits<To> cvt_pair(float high, float low) {
+__device__ inline Bits<To> cvt_pair(float high, float low) {
   using E = Element<To>;
   return join<Bits<To>>(vec<Bits<E>>(narrowed<E, M>(low), narrowed<E, M>(high)));
 }
 
 template <class To, class From, Modifiers M = 0>
-FA4PORT_DEVICE Bits<To> cvt_pair(Bits<From> pair) {
+__device__ inline Bits<To> cvt_pair(Bits<From> pair) {
   return cvt_pair<To, float, M>(element<From>(pair, 1), element<From>(pair, 0));
 }
 
@@ -53,7 +53,7 @@ FA4PORT_DEVICE Bits<To> cvt_pair(Bits<From> pair) {
 constexpr uint32_t tf32_mask = 0xffffe000;
 
 template <Modifiers M = 0>
-FA4PORT_DEVICE uint32_t cvt_tf32(float x) {
+__device__ inline uint32_t cvt_tf32(float x) {
   constexpr uint32_t half_step = 0x1000, infinity = 0x7f800000, sign = 0x80000000;
   const uint32_t bits = as<uint32_t>(clamped<M>(x));
   if (x != x) return ((M & rna) ? bits : ~sign) & tf32_mask;
@@ -64,7 +64,7 @@ FA4PORT_DEVICE uint32_t cvt_tf32(float x) {
 
 // Saturates a and b to fields of kBits, and shifts them into `rest` from the right.
 template <int kBits, bool kSigned>
-FA4PORT_DEVICE uint32_t cvt_pack(int32_t a, int32_t b, uint32_t rest = 0) {
+__device__ inline uint32_t cvt_pack(int32_t a, int32_t b, uint32_t rest = 0) {
   constexpr int32_t lowest = kSigned ? -(1 << (kBits - 1)) : 0, mask = (1 << kBits) - 1;
   const auto field = [](int32_t x) -> uint32_t {
     return smaller<int32_t>(larger<int32_t>(x, lowest), lowest + mask) & mask;

@@ -18,50 +18,50 @@ using Wide = std::conditional_t<std::is_signed_v<T>,
                                 std::conditional_t<sizeof(T) == 8, __uint128_t, uint64_t>>;
 
 template <class To, class From>
-FA4PORT_DEVICE To saturate(From value) {
+__device__ inline To saturate(From value) {
   using Limits = std::numeric_limits<To>;
   if (value < 0) return static_cast<int64_t>(value) < int64_t{Limits::min()} ? Limits::min() : value;
   return static_cast<uint64_t>(value) > uint64_t{Limits::max()} ? Limits::max() : value;
 }
 
-FA4PORT_DEVICE int32_t add_sat(int32_t a, int32_t b) { return saturate<int32_t>(int64_t{a} + b); }
-FA4PORT_DEVICE int32_t sub_sat(int32_t a, int32_t b) { return saturate<int32_t>(int64_t{a} - b); }
+__device__ inline int32_t add_sat(int32_t a, int32_t b) { return saturate<int32_t>(int64_t{a} + b); }
+__device__ inline int32_t sub_sat(int32_t a, int32_t b) { return saturate<int32_t>(int64_t{a} - b); }
 
-FA4PORT_DEVICE uint32_t add_pairs(uint32_t a, uint32_t b) {
+__device__ inline uint32_t add_pairs(uint32_t a, uint32_t b) {
   return join<uint32_t>(vec<uint16_t>(a + b, (a >> 16) + (b >> 16)));
 }
-FA4PORT_DEVICE uint32_t sub_pairs(uint32_t a, uint32_t b) {
+__device__ inline uint32_t sub_pairs(uint32_t a, uint32_t b) {
   return join<uint32_t>(vec<uint16_t>(a - b, (a >> 16) - (b >> 16)));
 }
 
 template <class T>
-FA4PORT_DEVICE Wide<T> mul_wide(T a, T b) {
+__device__ inline Wide<T> mul_wide(T a, T b) {
   return Wide<T>{a} * b;
 }
 template <class T>
-FA4PORT_DEVICE T mul_lo(T a, T b) {
+__device__ inline T mul_lo(T a, T b) {
   return mul_wide(a, b);
 }
 template <class T>
-FA4PORT_DEVICE T mul_hi(T a, T b) {
+__device__ inline T mul_hi(T a, T b) {
   return mul_wide(a, b) >> 8 * sizeof(T);
 }
 
 template <class T>
-FA4PORT_DEVICE Wide<T> mul24_wide(T a, T b) {
+__device__ inline Wide<T> mul24_wide(T a, T b) {
   return mul_wide<T>(T(Unsigned<T>(a) << 8) >> 8, T(Unsigned<T>(b) << 8) >> 8);
 }
 template <class T>
-FA4PORT_DEVICE T mul24_lo(T a, T b) {
+__device__ inline T mul24_lo(T a, T b) {
   return mul24_wide(a, b);
 }
 template <class T>
-FA4PORT_DEVICE T mul24_hi(T a, T b) {
+__device__ inline T mul24_hi(T a, T b) {
   return mul24_wide(a, b) >> 16;
 }
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T add_carry(T a, T b, bool& carry) {
+__device__ inline T add_carry(T a, T b, bool& carry) {
   const T partial = a + b, sum = partial + ((M & carry_in) && carry);
   if (M & carry_out) carry = partial < a || sum < partial;
   return sum;
@@ -69,7 +69,7 @@ FA4PORT_DEVICE T add_carry(T a, T b, bool& carry) {
 
 // The hardware subtracts by adding the complement, so the flag is set when nothing was borrowed.
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T sub_carry(T a, T b, bool& carry) {
+__device__ inline T sub_carry(T a, T b, bool& carry) {
   bool flag = (M & carry_in) ? carry : true;
   const T difference = add_carry<T, carry_in | carry_out>(a, ~b, flag);
   if (M & carry_out) carry = flag;
@@ -77,28 +77,28 @@ FA4PORT_DEVICE T sub_carry(T a, T b, bool& carry) {
 }
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T mad_lo_carry(T a, T b, T c, bool& carry) {
+__device__ inline T mad_lo_carry(T a, T b, T c, bool& carry) {
   return add_carry<Unsigned<T>, M>(mul_lo(a, b), c, carry);
 }
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T mad_hi_carry(T a, T b, T c, bool& carry) {
+__device__ inline T mad_hi_carry(T a, T b, T c, bool& carry) {
   return add_carry<Unsigned<T>, M>(mul_hi(a, b), c, carry);
 }
 
 // Division by zero gives all ones on NVIDIA GPUs, and must not be undefined here.
 template <class T>
-FA4PORT_DEVICE T quotient(T a, T b) {
+__device__ inline T quotient(T a, T b) {
   if (std::is_signed_v<T> && b == T(-1)) return -Unsigned<T>(a);
   return b == 0 ? T(-1) : a / b;
 }
 template <class T>
-FA4PORT_DEVICE T remainder(T a, T b) {
+__device__ inline T remainder(T a, T b) {
   if (std::is_signed_v<T> && b == T(-1)) return 0;
   return b == 0 ? T(-1) : a % b;
 }
 
 template <class T, Modifiers M, bool kLarger>
-FA4PORT_DEVICE Bits<T> extreme_integer(Bits<T> a, Bits<T> b) {
+__device__ inline Bits<T> extreme_integer(Bits<T> a, Bits<T> b) {
   auto result = split<Element<T>>(a);
 #pragma unroll
   for (int i = 0; i < Traits<T>::count; i++) {
@@ -109,21 +109,21 @@ FA4PORT_DEVICE Bits<T> extreme_integer(Bits<T> a, Bits<T> b) {
   return join<Bits<T>>(result);
 }
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE Bits<T> smaller(Bits<T> a, Bits<T> b) {
+__device__ inline Bits<T> smaller(Bits<T> a, Bits<T> b) {
   return extreme_integer<T, M, false>(a, b);
 }
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE Bits<T> larger(Bits<T> a, Bits<T> b) {
+__device__ inline Bits<T> larger(Bits<T> a, Bits<T> b) {
   return extreme_integer<T, M, true>(a, b);
 }
 
 template <class T>
-FA4PORT_DEVICE T absolute(T a) {
+__device__ inline T absolute(T a) {
   return a < 0 ? -Unsigned<T>(a) : a;
 }
 
 template <class T>
-FA4PORT_DEVICE T sad(T a, T b, T c) {
+__device__ inline T sad(T a, T b, T c) {
   return Unsigned<T>(c) + (a < b ? Unsigned<T>(b) - a : Unsigned<T>(a) - b);
 }
 
@@ -133,15 +133,15 @@ template <class T>
 using HalfOf = std::conditional_t<std::is_signed_v<T>, int16_t, uint16_t>;
 
 template <class A, class B>
-FA4PORT_DEVICE uint32_t dp4a(uint32_t a, uint32_t b, uint32_t c) {
+__device__ inline uint32_t dp4a(uint32_t a, uint32_t b, uint32_t c) {
   return detail::dot_with_bytes<ByteOf<A>, ByteOf<B>>(a, b, 0, c);
 }
 template <class A, class B>
-FA4PORT_DEVICE uint32_t dp2a_lo(uint32_t a, uint32_t b, uint32_t c) {
+__device__ inline uint32_t dp2a_lo(uint32_t a, uint32_t b, uint32_t c) {
   return detail::dot_with_bytes<HalfOf<A>, ByteOf<B>>(a, b, 0, c);
 }
 template <class A, class B>
-FA4PORT_DEVICE uint32_t dp2a_hi(uint32_t a, uint32_t b, uint32_t c) {
+__device__ inline uint32_t dp2a_hi(uint32_t a, uint32_t b, uint32_t c) {
   return detail::dot_with_bytes<HalfOf<A>, ByteOf<B>>(a, b, 2, c);
 }
 

@@ -9,12 +9,12 @@
 
 namespace fa4port::ptx {
 
-FA4PORT_DEVICE char* matrix_row(uint32_t own_row, int matrix, uint32_t row) {
+__device__ inline char* matrix_row(uint32_t own_row, int matrix, uint32_t row) {
   return shared(read_lane(own_row, 8 * matrix + row));
 }
 
 template <int N, Modifiers M = 0>
-FA4PORT_DEVICE Vec<uint32_t, N> ldmatrix(const char* row) {
+__device__ inline Vec<uint32_t, N> ldmatrix(const char* row) {
   const uint32_t own_row = shared_address(row), g = lane_id() / 4, q = lane_id() % 4;
   Vec<uint32_t, N> matrices;
   syncwarp();
@@ -33,7 +33,7 @@ FA4PORT_DEVICE Vec<uint32_t, N> ldmatrix(const char* row) {
 }
 
 template <int N, Modifiers M = 0>
-FA4PORT_DEVICE void stmatrix(char* row, Vec<uint32_t, N> matrices) {
+__device__ inline void stmatrix(char* row, Vec<uint32_t, N> matrices) {
   const uint32_t own_row = shared_address(row), g = lane_id() / 4, q = lane_id() % 4;
   syncwarp();
 #pragma unroll
@@ -48,7 +48,7 @@ FA4PORT_DEVICE void stmatrix(char* row, Vec<uint32_t, N> matrices) {
   syncwarp();
 }
 
-FA4PORT_DEVICE uint32_t movmatrix(uint32_t matrix) {
+__device__ inline uint32_t movmatrix(uint32_t matrix) {
   const uint32_t g = lane_id() / 4, q = lane_id() % 4;
   const auto column_g_of = [=](uint32_t row) {
     return read_lane(matrix, 4 * row + g / 2) >> 16 * (g % 2);

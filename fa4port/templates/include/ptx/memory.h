@@ -22,7 +22,7 @@ constexpr int scope = (M & cta)   ? __HIP_MEMORY_SCOPE_WORKGROUP
 
 // PTX may read memory as any type, whatever type wrote it.
 template <class T, int N, Modifiers M = 0>
-FA4PORT_DEVICE Vec<T, N> ld_vector(const char* address) {
+__device__ inline Vec<T, N> ld_vector(const char* address) {
   typedef T Aliased __attribute__((vector_size(N * sizeof(T)), may_alias));
   Vec<T, N> values;
   if constexpr (is_atomic<M>) {
@@ -39,7 +39,7 @@ FA4PORT_DEVICE Vec<T, N> ld_vector(const char* address) {
 }
 
 template <class T, Modifiers M = 0, int N>
-FA4PORT_DEVICE void st_vector(char* address, Vec<T, N> values) {
+__device__ inline void st_vector(char* address, Vec<T, N> values) {
   typedef T Aliased __attribute__((vector_size(N * sizeof(T)), may_alias));
   Aliased stored;
 #pragma unroll
@@ -56,17 +56,17 @@ FA4PORT_DEVICE void st_vector(char* address, Vec<T, N> values) {
 }
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T ld(const char* address) {
+__device__ inline T ld(const char* address) {
   return ld_vector<T, 1, M>(address).at[0];
 }
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE void st(char* address, T value) {
+__device__ inline void st(char* address, T value) {
   st_vector<T, M, 1>(address, {value});
 }
 
 template <int kWords>
-FA4PORT_DEVICE void copy_words(char* to, const char* from, uint32_t available) {
+__device__ inline void copy_words(char* to, const char* from, uint32_t available) {
   Vec<uint32_t, kWords> words = {};
   if (available >= sizeof words) {
     words = ld_vector<uint32_t, kWords>(from);
@@ -80,25 +80,25 @@ FA4PORT_DEVICE void copy_words(char* to, const char* from, uint32_t available) {
 }
 
 // Reads the first `available` of `size` bytes and zeroes the rest. The copy is done on return.
-FA4PORT_DEVICE void cp_async(char* to, const char* from, uint32_t size, uint32_t available = 16) {
+__device__ inline void cp_async(char* to, const char* from, uint32_t size, uint32_t available = 16) {
   if (size == 16) copy_words<4>(to, from, available);
   if (size == 8) copy_words<2>(to, from, available);
   if (size == 4) copy_words<1>(to, from, available);
 }
-FA4PORT_DEVICE void cp_async_commit_group() {}
-FA4PORT_DEVICE void cp_async_wait_group(uint32_t) {}
-FA4PORT_DEVICE void cp_async_wait_all() {}
+__device__ inline void cp_async_commit_group() {}
+__device__ inline void cp_async_wait_group(uint32_t) {}
+__device__ inline void cp_async_wait_all() {}
 
-FA4PORT_DEVICE uint64_t* mbarrier(char* address) { return reinterpret_cast<uint64_t*>(address); }
+__device__ inline uint64_t* mbarrier(char* address) { return reinterpret_cast<uint64_t*>(address); }
 
-FA4PORT_DEVICE uint64_t generic_to_shared(uint64_t address) {
+__device__ inline uint64_t generic_to_shared(uint64_t address) {
   return shared_address(generic(address));
 }
-FA4PORT_DEVICE uint64_t shared_to_generic(uint64_t address) {
+__device__ inline uint64_t shared_to_generic(uint64_t address) {
   return as<uint64_t>(shared(address));
 }
-FA4PORT_DEVICE bool is_shared(uint64_t address) { return fa4port::is_shared(generic(address)); }
-FA4PORT_DEVICE bool is_local(uint64_t address) { return fa4port::is_local(generic(address)); }
-FA4PORT_DEVICE bool is_global(uint64_t address) { return fa4port::is_global(generic(address)); }
+__device__ inline bool is_shared(uint64_t address) { return fa4port::is_shared(generic(address)); }
+__device__ inline bool is_local(uint64_t address) { return fa4port::is_local(generic(address)); }
+__device__ inline bool is_global(uint64_t address) { return fa4port::is_global(generic(address)); }
 
 }  // namespace fa4port::ptx

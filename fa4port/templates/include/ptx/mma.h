@@ -39,16 +39,22 @@ __device__ __attribute__((noinline)) Vec<Sum, 2 * H> add_products_by_shuffles(
 #ifdef FA4PORT_HAS_MFMA
 
 template <class T>
-FA4PORT_DEVICE T read_wave_lane(T value, uint32_t lane) {
+__device__ inline T read_wave_lane(T value, uint32_t lane) {
   return detail::exchange_words(
       value, [=](int word) { return __builtin_amdgcn_ds_bpermute(4 * lane, word); });
+}
+
+// One instruction. The compiler turns ?: on two elements of a vector into three.
+__device__ inline float pick(bool condition, float if_true, float if_false) {
+  const uint32_t bytes = condition ? 0x07060504 : 0x03020100;
+  return as<float>(__builtin_amdgcn_perm(as<uint32_t>(if_true), as<uint32_t>(if_false), bytes));
 }
 
 // Both warps w of the wavefront at once. One MFMA multiplies the 16 columns of the two B, in the
 // order (q, w, e), with 8 rows of each A, in the order (w, g). That order leaves the two sums that
 // a lane wants in one other lane, next to two that mix the warps and are dropped.
 template <class A, class B, int H, int R>
-FA4PORT_DEVICE Vec<float, 2 * H> products_of_both_warps(Rows<uint32_t, H, R> rows,
+__device__ inline Vec<float, 2 * H> products_of_both_warps(Rows<uint32_t, H, R> rows,
                                                         Vec<uint32_t, R> column) {
   const uint32_t lane = wave_lane(), slice = lane / 16, i = lane % 16;
   const uint32_t n = i / 4 * 2 + i % 2, column_warp = i / 2 % 2;
@@ -60,8 +66,8 @@ FA4PORT_DEVICE Vec<float, 2 * H> products_of_both_warps(Rows<uint32_t, H, R> row
   for (int h = 0; h < H; h++) {
     const auto y = read_wave_lane(rows.at[h], 4 * i + slice);
     const auto tile = mfma<B, A>(x, y, Native<float, 4>{});
-    products.at[2 * h] = read_wave_lane(serves_upper_warp ? tile[2] : tile[0], holder);
-    products.at[2 * h + 1] = read_wave_lane(serves_upper_warp ? tile[3] : tile[1], holder);
+    products.at[2 * h] = read_wave_lane(pick(serves_upper_warp, tile[2], tile[0]), holder);
+    products.at[2 * h + 1] = read_wave_lane(pick(serves_upper_warp, tile[3], tile[1]), holder);
   }
   return products;
 }
@@ -70,7 +76,7 @@ FA4PORT_DEVICE Vec<float, 2 * H> products_of_both_warps(Rows<uint32_t, H, R> row
 // uses the MFMA that keeps each 16 lanes' product apart, and reads only the first two. Those have
 // the 8 columns of B in the lower lanes, as 2 groups of 4 sums for each of the 16 rows.
 template <class A, class B, int H, int R>
-FA4PORT_DEVICE Vec<float, 2 * H> products_of_lone_warp(Rows<uint32_t, H, R> rows,
+__device__ inline Vec<float, 2 * H> products_of_lone_warp(Rows<uint32_t, H, R> rows,
                                                        Vec<uint32_t, R> column) {
   const uint32_t lane = lane_id(), g = lane / 4, q = lane % 4;
   Native<float, 16> tiles = {};
@@ -97,7 +103,7 @@ FA4PORT_DEVICE Vec<float, 2 * H> products_of_lone_warp(Rows<uint32_t, H, R> rows
 #endif
 
 template <class A, class B, bool kSpread, int H, int R>
-FA4PORT_DEVICE Vec<float, 2 * H> products(Rows<uint32_t, H, R> rows, Vec<uint32_t, R> column) {
+__device__ inline Vec<float, 2 * H> products(Rows<uint32_t, H, R> rows, Vec<uint32_t, R> column) {
 #ifdef FA4PORT_HAS_MFMA
   if constexpr (!is_one_of<A, b1_and, b1_xor>) {
     if constexpr (kSpread) return products_of_lone_warp<A, B>(rows, column);
@@ -112,19 +118,19 @@ FA4PORT_DEVICE Vec<float, 2 * H> products(Rows<uint32_t, H, R> rows, Vec<uint32_
 
 // An f16 accumulator has two elements in each register.
 template <int N>
-FA4PORT_DEVICE Vec<float, 2 * N> widened(Vec<uint32_t, N> pairs) {
+__device__ inline Vec<float, 2 * N> widened(Vec<uint32_t, N> pairs) {
   Vec<float, 2 * N> values;
 #pragma unroll
   for (int i = 0; i < 2 * N; i++) values.at[i] = element<f16x2>(pairs.at[i / 2], i % 2);
   return values;
 }
 template <class T, int N>
-FA4PORT_DEVICE Vec<T, N> widened(Vec<T, N> values) {
+__device__ inline Vec<T, N> widened(Vec<T, N> values) {
   return values;
 }
 
 template <class D, int N>
-FA4PORT_DEVICE auto as_accumulator(Vec<float, N> values) {
+__device__ inline auto as_accumulator(Vec<float, N> values) {
   if constexpr (is_one_of<D, f16>) {
     Vec<uint16_t, N> halves;
 #pragma unroll
@@ -138,7 +144,7 @@ FA4PORT_DEVICE auto as_accumulator(Vec<float, N> values) {
 // D = A * B + C for the m16n8 and m8n8 shapes. kSpread = false is right in both wavefront modes.
 template <class D, class A, class B, bool kSpread = false, Modifiers M = 0, class Word, int N,
           int R, class Accumulator>
-FA4PORT_DEVICE auto mma_sync(Vec<Word, N> a, Vec<Word, R> b, Accumulator c) {
+__device__ inline auto mma_sync(Vec<Word, N> a, Vec<Word, R> b, Accumulator c) {
   constexpr int H = N / R;
   Rows<Word, H, R> rows;
 #pragma unroll
@@ -167,7 +173,7 @@ FA4PORT_DEVICE auto mma_sync(Vec<Word, N> a, Vec<Word, R> b, Accumulator c) {
 
 // The same on arrays. An accumulator of uint32_t holds pairs of f16.
 template <class A, class B, bool kSpread = false, class Acc, int K, class Word, int N, int R>
-FA4PORT_DEVICE void mma(Acc (&d)[K], const Word (&a)[N], const Word (&b)[R], const Acc (&c)[K]) {
+__device__ inline void mma(Acc (&d)[K], const Word (&a)[N], const Word (&b)[R], const Acc (&c)[K]) {
   using D = std::conditional_t<is_one_of<Acc, uint32_t>, f16, Acc>;
   const auto result = mma_sync<D, A, B, kSpread>(
       bit_cast<Vec<Word, N>>(a), bit_cast<Vec<Word, R>>(b), bit_cast<Vec<Acc, K>>(c));
@@ -176,14 +182,14 @@ FA4PORT_DEVICE void mma(Acc (&d)[K], const Word (&a)[N], const Word (&b)[R], con
 
 // m8n8k4 on f16: lanes 4p to 4p + 3 and the four 16 above them make one product, for each p.
 template <bool kAlongK>
-FA4PORT_DEVICE float quad_pair_element(Vec<uint32_t, 2> fragment, uint32_t outer, uint32_t k) {
+__device__ inline float quad_pair_element(Vec<uint32_t, 2> fragment, uint32_t outer, uint32_t k) {
   const uint32_t holder = (lane_id() & 12) + 16 * (outer / 4) + (kAlongK ? outer % 4 : k);
   const uint64_t four = join<uint64_t>(read_lane(fragment, holder));
   return to_number<f16>(four >> 16 * (kAlongK ? k : outer % 4));
 }
 
 template <class D, bool kARowMajor, bool kBRowMajor, class Accumulator>
-FA4PORT_DEVICE auto mma_quad_pairs(Vec<uint32_t, 2> a, Vec<uint32_t, 2> b, Accumulator c) {
+__device__ inline auto mma_quad_pairs(Vec<uint32_t, 2> a, Vec<uint32_t, 2> b, Accumulator c) {
   const uint32_t lane = lane_id(), upper = lane / 16 * 4;
   auto sums = widened(c);
 #pragma unroll

@@ -26,7 +26,7 @@ constexpr int per_register = is_one_of<T, tf32, double> ? 1
                                                         : 4;
 
 template <class T>
-FA4PORT_DEVICE float value_at(uint32_t word, int index) {
+__device__ inline float value_at(uint32_t word, int index) {
   constexpr int bits = 32 / per_register<T>;
   if constexpr (is_one_of<T, tf32>) {
     return as<float>(word & 0xffffe000);
@@ -41,7 +41,7 @@ FA4PORT_DEVICE float value_at(uint32_t word, int index) {
 
 // Adds the products of the elements of two registers to `sum`.
 template <class A, class B, class Word, class Sum>
-FA4PORT_DEVICE Sum dot(Word a, Word b, Sum sum) {
+__device__ inline Sum dot(Word a, Word b, Sum sum) {
   if constexpr (is_one_of<A, double>) {
     return __builtin_fma(a, b, sum);
   } else if constexpr (is_one_of<A, b1_and, b1_xor>) {
@@ -62,7 +62,7 @@ using Native = T __attribute__((ext_vector_type(N)));
 
 // Elements 4 * group to 4 * group + 3 of a lane's registers, as MFMA takes them.
 template <class T, int R>
-FA4PORT_DEVICE auto four_elements(Vec<uint32_t, R> words, int group) {
+__device__ inline auto four_elements(Vec<uint32_t, R> words, int group) {
   if constexpr (per_register<T> == 2) {
     const Native<uint32_t, 2> pair = {words.at[0], R == 2 ? words.at[R - 1] : 0};
     return bit_cast<Native<std::conditional_t<is_one_of<T, f16>, _Float16, short>, 4>>(pair);
@@ -80,7 +80,7 @@ FA4PORT_DEVICE auto four_elements(Vec<uint32_t, R> words, int group) {
 // Adds X * Y to a 16x16 tile; lane 16k + i holds slice k of X's row i and of Y's column i.
 // With 16 sums instead of 4, each slice k is multiplied into a tile of its own.
 template <class X, class Y, int R, class Sums>
-FA4PORT_DEVICE Sums mfma(Vec<uint32_t, R> x, Vec<uint32_t, R> y, Sums sums) {
+__device__ inline Sums mfma(Vec<uint32_t, R> x, Vec<uint32_t, R> y, Sums sums) {
   constexpr bool is_one_tile = sizeof(Sums) == 4 * sizeof(float);
   constexpr int steps = is_one_of<X, tf32> ? R : (R * per_register<X> + 3) / 4;
 #pragma unroll

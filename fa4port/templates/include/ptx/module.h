@@ -11,7 +11,7 @@ struct PointerOrInteger {
   uint64_t bits;
 
   template <class T>
-  FA4PORT_HOST_DEVICE PointerOrInteger(T value) : bits(as<uint64_t>(value)) {}
+  __host__ __device__ inline PointerOrInteger(T value) : bits(as<uint64_t>(value)) {}
 };
 
 // A struct passed by value. Any type of the same size converts to it.
@@ -20,7 +20,7 @@ struct alignas(kAlignment) Bytes {
   uint8_t bytes[kSize];
 
   template <class T>
-  FA4PORT_HOST_DEVICE Bytes(const T& value) {
+  __host__ __device__ inline Bytes(const T& value) {
     static_assert(sizeof value == kSize, "the kernel's parameter has another size");
     __builtin_memcpy(bytes, &value, kSize);
   }

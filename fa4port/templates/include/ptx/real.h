@@ -26,7 +26,7 @@ template <class T>
 using Number = std::conditional_t<is_one_of<T, double>, double, float>;
 
 template <class T>
-FA4PORT_DEVICE Number<T> to_number(Bits<T> bits) {
+__device__ inline Number<T> to_number(Bits<T> bits) {
   if constexpr (std::is_floating_point_v<T>) {
     return bits;
   } else if constexpr (is_one_of<T, f16>) {
@@ -37,7 +37,7 @@ FA4PORT_DEVICE Number<T> to_number(Bits<T> bits) {
 }
 
 template <class T, Round R = Round::nearest, class Source>
-FA4PORT_DEVICE Bits<T> from_number(Source value) {
+__device__ inline Bits<T> from_number(Source value) {
   constexpr bool is_common = R == Round::nearest && is_one_of<Source, float>;
   if constexpr (std::is_floating_point_v<T>) {
     return to_float<T, R>(value);
@@ -52,13 +52,13 @@ FA4PORT_DEVICE Bits<T> from_number(Source value) {
 }
 
 template <class Float>
-FA4PORT_DEVICE Float with_sign(Float size, Float sign) {
+__device__ inline Float with_sign(Float size, Float sign) {
   return __builtin_elementwise_copysign(size, sign);
 }
 
 // .ftz: what is too small to be a normal T becomes zero.
 template <class T, Modifiers M, class Float>
-FA4PORT_DEVICE Float flushed(Float x) {
+__device__ inline Float flushed(Float x) {
   constexpr Float smallest =
       is_one_of<T, f16> ? 0x1p-14 : std::numeric_limits<Number<T>>::min();
   return (M & ftz) && __builtin_elementwise_abs(x) < smallest ? with_sign(Float{0}, x) : x;
@@ -66,20 +66,20 @@ FA4PORT_DEVICE Float flushed(Float x) {
 
 // .sat and .relu.
 template <Modifiers M, class Float>
-FA4PORT_DEVICE Float clamped(Float x) {
+__device__ inline Float clamped(Float x) {
   if constexpr ((M & sat) != 0) return x > 1 ? 1 : x > 0 ? x : 0;
   return (M & relu) && x <= 0 ? 0 : x;
 }
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE auto element(Bits<T> value, int index) {
+__device__ inline auto element(Bits<T> value, int index) {
   using E = Element<T>;
   return flushed<E, M>(to_number<E>(split<Bits<E>>(value).at[index]));
 }
 
 // Applies `compute` to each element, with the modifiers that act before and after it.
 template <class T, Modifiers M, class Compute, class... Operands>
-FA4PORT_DEVICE Bits<T> for_elements(Compute compute, Operands... operands) {
+__device__ inline Bits<T> for_elements(Compute compute, Operands... operands) {
   using E = Element<T>;
   Vec<Bits<E>, Traits<T>::count> result;
 #pragma unroll
@@ -92,7 +92,7 @@ FA4PORT_DEVICE Bits<T> for_elements(Compute compute, Operands... operands) {
 
 // The 16-bit formats have so few bits that rounding to float first changes nothing, but for fma.
 template <class E, Round R, class Float>
-FA4PORT_DEVICE auto fused(Float a, Float b, Float c) {
+__device__ inline auto fused(Float a, Float b, Float c) {
   if constexpr (std::is_floating_point_v<E>) {
     return fa4port::fma<R>(a, b, c);
   } else if constexpr (is_one_of<E, f16>) {
@@ -108,7 +108,7 @@ FA4PORT_DEVICE auto fused(Float a, Float b, Float c) {
 
 // -0 is less than +0, and a NaN loses to a number unless .NaN is given.
 template <Modifiers M, bool kLarger, class Float>
-FA4PORT_DEVICE Float extreme(Float a, Float b) {
+__device__ inline Float extreme(Float a, Float b) {
   const Float sign = with_sign(Float{1}, a) * with_sign(Float{1}, b);
   if (M & magnitude) a = __builtin_elementwise_abs(a), b = __builtin_elementwise_abs(b);
   if ((M & keep_nan) && __builtin_isunordered(a, b)) return as<float>(0x7fffffff);
@@ -118,7 +118,7 @@ FA4PORT_DEVICE Float extreme(Float a, Float b) {
 
 // div.approx multiplies by a reciprocal, which is zero for the largest divisors.
 template <Modifiers M, class Float>
-FA4PORT_DEVICE Float divided(Float a, Float b) {
+__device__ inline Float divided(Float a, Float b) {
   const bool vanishes = (M & approx) && __builtin_elementwise_abs(b) > 0x1p126;
   return vanishes ? a * with_sign(Float{0}, b) : fa4port::div<rounding<M>>(a, b);
 }
@@ -129,18 +129,18 @@ constexpr bool is_bare = is_one_of<T, float> && (M & ftz) && (M & approx);
 
 #define FA4PORT_PTX_UNARY(name, expression)                    \
   template <class T, Modifiers M = 0>                          \
-  FA4PORT_DEVICE Bits<T> name(Bits<T> x) {                     \
+  __device__ inline Bits<T> name(Bits<T> x) {                     \
     return for_elements<T, M>([](auto a) { return expression; }, x); \
   }
 #define FA4PORT_PTX_APPROXIMATE(name, instruction, expression)       \
   template <class T, Modifiers M = 0>                                \
-  FA4PORT_DEVICE Bits<T> name(Bits<T> x) {                           \
+  __device__ inline Bits<T> name(Bits<T> x) {                           \
     if constexpr (is_bare<T, M>) return instruction(x);              \
     return for_elements<T, M>([](auto a) { return expression; }, x); \
   }
 #define FA4PORT_PTX_BINARY(name, expression)                                    \
   template <class T, Modifiers M = 0>                                           \
-  FA4PORT_DEVICE Bits<T> name(Bits<T> x, Bits<T> y) {                           \
+  __device__ inline Bits<T> name(Bits<T> x, Bits<T> y) {                           \
     return for_elements<T, M>([](auto a, auto b) { return expression; }, x, y); \
   }
 
@@ -166,26 +166,26 @@ FA4PORT_PTX_BINARY(copysign, with_sign(b, a))
 #undef FA4PORT_PTX_BINARY
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T min(T a, T b, T c) {
+__device__ inline T min(T a, T b, T c) {
   return min<T, M>(min<T, M>(a, b), c);
 }
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE T max(T a, T b, T c) {
+__device__ inline T max(T a, T b, T c) {
   return max<T, M>(max<T, M>(a, b), c);
 }
 
 template <class T, Modifiers M = 0>
-FA4PORT_DEVICE Bits<T> fma(Bits<T> x, Bits<T> y, Bits<T> z) {
+__device__ inline Bits<T> fma(Bits<T> x, Bits<T> y, Bits<T> z) {
   const auto compute = [](auto a, auto b, auto c) { return fused<Element<T>, rounding<M>>(a, b, c); };
   return for_elements<T, M>(compute, x, y, z);
 }
 
 template <class Float>
-FA4PORT_DEVICE bool is_normal_or_zero(Float x) {
+__device__ inline bool is_normal_or_zero(Float x) {
   return __builtin_isnormal(x) || x == 0;
 }
 template <class Float>
-FA4PORT_DEVICE bool is_subnormal(Float x) {
+__device__ inline bool is_subnormal(Float x) {
   return __builtin_isfinite(x) && !is_normal_or_zero(x);
 }
 

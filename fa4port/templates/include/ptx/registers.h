@@ -1,4 +1,7 @@
 // PTX registers are untyped bits. These helpers move C++ values in and out of that view.
+//
+// Nothing in this folder is always_inline. That would paste helpers in before they are simplified,
+// and a kernel with hundreds of mma would then take minutes to compile instead of seconds.
 #pragma once
 
 #include <tuple>
@@ -79,7 +82,7 @@ using UnsignedOfSize = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 
 // The same bits as another type. Integers are extended by their own sign, or cut.
 template <class To, class From>
-FA4PORT_HOST_DEVICE To as(From from) {
+__host__ __device__ inline To as(From from) {
   if constexpr (std::is_same_v<To, From>) {
     return from;
   } else if constexpr (std::is_floating_point_v<From>) {
@@ -102,17 +105,17 @@ struct Vec {
 };
 
 template <class T, class... Values>
-FA4PORT_HOST_DEVICE Vec<T, sizeof...(Values)> vec(Values... values) {
+__host__ __device__ inline Vec<T, sizeof...(Values)> vec(Values... values) {
   return {{as<T>(values)...}};
 }
 
 template <class Part, class Whole>
-FA4PORT_HOST_DEVICE auto split(Whole whole) {
+__host__ __device__ inline auto split(Whole whole) {
   return __builtin_bit_cast(Vec<Part, sizeof(Whole) / sizeof(Part)>, whole);
 }
 
 template <class Whole, class Part, int N>
-FA4PORT_HOST_DEVICE Whole join(Vec<Part, N> parts) {
+__host__ __device__ inline Whole join(Vec<Part, N> parts) {
   return __builtin_bit_cast(Whole, parts);
 }
 
@@ -126,21 +129,21 @@ struct Destinations {
   std::tuple<Registers&...> registers;
 
   template <class T>
-  FA4PORT_HOST_DEVICE void operator=(const Vec<T, sizeof...(Registers)>& values) const {
+  __host__ __device__ inline void operator=(const Vec<T, sizeof...(Registers)>& values) const {
     set_all(values, std::index_sequence_for<Registers...>());
   }
   template <class T>
-  FA4PORT_HOST_DEVICE void operator=(T value) const {
+  __host__ __device__ inline void operator=(T value) const {
     set(std::get<0>(registers), value);
   }
 
  private:
   template <class Values, size_t... I>
-  FA4PORT_HOST_DEVICE void set_all(const Values& values, std::index_sequence<I...>) const {
+  __host__ __device__ inline void set_all(const Values& values, std::index_sequence<I...>) const {
     (set(std::get<I>(registers), values.at[I]), ...);
   }
   template <class Register, class T>
-  static FA4PORT_HOST_DEVICE void set(Register& target, T value) {
+  static __host__ __device__ void set(Register& target, T value) {
     if constexpr (!std::is_same_v<Register, const Sink>) {
       target = as<std::remove_cv_t<Register>>(value);
     }
@@ -148,25 +151,25 @@ struct Destinations {
 };
 
 template <class... Registers>
-FA4PORT_HOST_DEVICE Destinations<Registers...> tie(Registers&... registers) {
+__host__ __device__ inline Destinations<Registers...> tie(Registers&... registers) {
   return {{registers...}};
 }
 
 // An address in a state space, as a generic pointer. The compiler sees through the casts.
 template <class Address>
-FA4PORT_DEVICE char* generic(Address address) {
+__device__ inline char* generic(Address address) {
   if constexpr (std::is_pointer_v<Address>) return (char*)address;
   return as<char*>(address);
 }
 template <class Address>
-FA4PORT_DEVICE char* global(Address address) {
+__device__ inline char* global(Address address) {
   if constexpr (std::is_pointer_v<Address>) return (char*)address;
   return (char*)(__attribute__((address_space(1))) char*)as<uint64_t>(address);
 }
-FA4PORT_DEVICE char* shared(uint32_t address) {
+__device__ inline char* shared(uint32_t address) {
   return static_cast<char*>(cvta_shared_to_generic(address));
 }
-FA4PORT_DEVICE uint32_t shared_address(const void* variable) {
+__device__ inline uint32_t shared_address(const void* variable) {
   return cvta_generic_to_shared(variable);
 }
 

@@ -16,7 +16,7 @@ __device__ uint64_t __ockl_printf_append_args(uint64_t message, uint32_t count, 
 namespace fa4port::ptx {
 
 template <class T>
-FA4PORT_DEVICE T argument(const void* address) {
+__device__ inline T argument(const void* address) {
   return as<T>(ld<UnsignedOfSize<T>>(generic(address)));
 }
 
@@ -50,7 +50,7 @@ struct FormatReader {
   }
 };
 
-FA4PORT_DEVICE uint64_t append_string(uint64_t message, const char* text, bool is_last) {
+__device__ inline uint64_t append_string(uint64_t message, const char* text, bool is_last) {
   uint64_t length = 0;
   while (text && text[length++]) {
   }

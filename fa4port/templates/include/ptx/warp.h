@@ -12,7 +12,7 @@ enum class Shuffle { Up, Down, Bfly, Idx };
 // `bounds` holds the last lane (for Up, the first) in bits 0-4 and the segment mask in bits 8-12.
 // Gives the value, and whether the source lane was in range.
 template <Shuffle S>
-FA4PORT_DEVICE Vec<uint32_t, 2> shfl_checked(uint32_t value, uint32_t step, uint32_t bounds) {
+__device__ inline Vec<uint32_t, 2> shfl_checked(uint32_t value, uint32_t step, uint32_t bounds) {
   const int lane = lane_id(), distance = step % warp_size, segment = (bounds >> 8) % warp_size;
   const int first = lane & segment, limit = first | (bounds % warp_size & ~segment);
   const int source = S == Shuffle::Up     ? lane - distance
@@ -24,39 +24,39 @@ FA4PORT_DEVICE Vec<uint32_t, 2> shfl_checked(uint32_t value, uint32_t step, uint
 }
 
 template <Shuffle S>
-FA4PORT_DEVICE uint32_t shfl(uint32_t value, uint32_t step, uint32_t bounds) {
+__device__ inline uint32_t shfl(uint32_t value, uint32_t step, uint32_t bounds) {
   const bool is_whole_warp = __builtin_constant_p(bounds) && bounds == warp_size - 1;
   if (S == Shuffle::Bfly && is_whole_warp) return shfl_xor_sync(full_mask, value, step);
   return shfl_checked<S>(value, step, bounds).at[0];
 }
 
 template <class T>
-FA4PORT_DEVICE Vec<uint32_t, 2> match_all(uint32_t mask, T value) {
+__device__ inline Vec<uint32_t, 2> match_all(uint32_t mask, T value) {
   int all_equal;
   const uint32_t lanes = match_all_sync(mask, value, &all_equal);
   return {lanes, all_equal != 0};
 }
 
 // The leader's lane, and whether that is this one.
-FA4PORT_DEVICE Vec<uint32_t, 2> elect(uint32_t mask) {
+__device__ inline Vec<uint32_t, 2> elect(uint32_t mask) {
   const uint32_t leader = __builtin_ctz(mask & activemask());
   return {leader, leader == lane_id()};
 }
 
 // PTX allows any sleep from none to twice the time asked for.
-FA4PORT_DEVICE void nanosleep(uint32_t) { __builtin_amdgcn_s_sleep(1); }
+__device__ inline void nanosleep(uint32_t) { __builtin_amdgcn_s_sleep(1); }
 
-FA4PORT_DEVICE uint64_t global_timer() {
+__device__ inline uint64_t global_timer() {
   constexpr uint64_t nanoseconds_per_tick = 10;
   return wall_clock64() * nanoseconds_per_tick;
 }
 
-FA4PORT_DEVICE uint32_t total_shared_size() {
+__device__ inline uint32_t total_shared_size() {
   constexpr int group_segment_size = 7;  // its word in the HSA dispatch packet
   using Words = const __attribute__((address_space(4))) uint32_t*;
   return ((Words)__builtin_amdgcn_dispatch_ptr())[group_segment_size];
 }
-FA4PORT_DEVICE uint32_t dynamic_shared_size() {
+__device__ inline uint32_t dynamic_shared_size() {
   return total_shared_size() - __builtin_amdgcn_groupstaticsize();
 }
 
