@@ -4,7 +4,7 @@ import ast
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from fa4port.findings import Fidelity, Finding, Span
 from fa4port.migrate.flags import Flags
@@ -16,6 +16,10 @@ from fa4port.templates import render
 
 CMAKE = "CMakeLists.txt"
 SETUP = "setup.py"
+
+# CUDA code reads memory through other types, and passes variables that only some lanes have set
+# to shuffles. nvcc lets both be; clang would optimise as if they never happened.
+LENIENT_FLAGS = ("-fno-strict-aliasing", "-Xclang=-no-enable-noundef-analysis")
 
 _BUILD_FILE = re.compile(r"(.*/)?(CMakeLists\.txt|(GNU)?[Mm]akefile|setup\.py|.*\.(mk|cmake))")
 _MENTIONS_CUDA = re.compile(rb"nvcc|cuda|\.cu\b", re.IGNORECASE)
@@ -87,7 +91,7 @@ def cmake_lists(port: Port, project: Project, output_of: Mapping[str, str]) -> s
         {
             "path": _cmake_word(unit.path),
             "language": "HIP" if unit.hip else "CXX",
-            "options": _cmake_options([*port.flags, *unit.flags], unit.hip),
+            "options": ";".join(map(_cmake_option, unit.flags)),
         }
         for unit in port.units
     ]
@@ -98,6 +102,7 @@ def cmake_lists(port: Port, project: Project, output_of: Mapping[str, str]) -> s
         needs_ck=needs_ck,
         is_relocatable="-fgpu-rdc" in all_flags,
         libraries=[_cmake_word(library) for library in port.libraries],
+        options=[_cmake_option(flag) for flag in port.flags],
         units=units,
         library=[_cmake_word(unit.path) for unit in port.units if unit.path not in mains],
         programs=programs,
@@ -113,19 +118,16 @@ def _cmake_word(text: str) -> str:
     return text if re.fullmatch(r"[a-z][\w./-]*", text, re.ASCII) else f'"{_cmake_escape(text)}"'
 
 
-def _cmake_options(flags: Sequence[str], is_hip: bool) -> str:
-    words = []
-    for flag in flags:
-        option = next((option for option in _PATH_OPTIONS if flag.startswith(option)), None)
-        if option and not posixpath.isabs(path := flag.removeprefix(option)):
-            words.append(f"{option}${{CMAKE_CURRENT_SOURCE_DIR}}/{_cmake_escape(path)}")
-        elif is_hip or not _is_for_gpu(flag):
-            words.append(_cmake_escape(flag))
-    return f'"{";".join(words)}"' if words else ""
+def _cmake_option(flag: str) -> str:
+    option = next((option for option in _PATH_OPTIONS if flag.startswith(option)), None)
+    if option and not posixpath.isabs(path := flag.removeprefix(option)):
+        return f"{option}${{CMAKE_CURRENT_SOURCE_DIR}}/{_cmake_escape(path)}"
+    escaped = _cmake_escape(flag)
+    return f"$<$<COMPILE_LANGUAGE:HIP>:{escaped}>" if _is_for_gpu(flag) else escaped
 
 
 def _is_for_gpu(flag: str) -> bool:
-    return flag.startswith(("-fgpu-", "-fno-hip-"))
+    return flag.startswith(("-fgpu-", "-fno-hip-", "-Xclang"))
 
 
 # PyTorch

@@ -49,7 +49,9 @@ def generate(
     every = sum(sources.unit_flags.values(), sources.flags)
     sources.flags.include_dirs += sources.guessed_dirs
     arch = versions.choose_arch(every.archs)
-    port = replace(blank, flags=building.clang_flags(sources, sources.flags))
+    port = replace(
+        blank, flags=[*building.LENIENT_FLAGS, *building.clang_flags(sources, sources.flags)]
+    )
     result = Generated(sources.output_names(), port)
 
     words = {word for file in project.files.values() for word in file.places}

@@ -13,6 +13,7 @@ from fa4port.rules.names import NameRule
 from fa4port.rules.namespaces import namespace_findings
 from fa4port.rules.pytorch import pytorch_findings
 from fa4port.rules.shared_memory import shared_memory_findings
+from fa4port.rules.shared_objects import shared_object_findings
 from fa4port.rules.spreading import wavefront_findings
 from fa4port.rules.unused import excuse_unused, usage_of
 from fa4port.rules.vectors import vector_findings
@@ -49,6 +50,7 @@ def rewrite(
         *assembly.findings(),
         *dialect_findings(analysis),
         *vector_findings(analysis),
+        *shared_object_findings(analysis),
     ]
 
     # What cannot be ported decides which branches are taken, and those decide what is used.

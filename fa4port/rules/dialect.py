@@ -7,6 +7,7 @@ from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.calls import split_expressions
 from fa4port.syntax.source import SourceFile
 
+_DROPPED = ("__grid_constant__", "__nv_pure__", "__inline_hint__")
 _LOOPS = ("for", "while", "do")
 
 
@@ -16,7 +17,7 @@ def dialect_findings(analysis: Analysis) -> Iterator[Finding]:
         yield from _launch_bounds(file)
         yield from _register_limits(file)
         yield from _device_shared(file)
-        yield from _grid_constants(file)
+        yield from _dropped_words(file)
         yield from _stray_unrolls(analysis, file)
         if file.encoding.is_wide:
             message = f"the port keeps this file's {file.encoding.codec}, which clang cannot read"
@@ -73,10 +74,10 @@ def _device_shared(file: SourceFile) -> Iterator[Finding]:
             yield Finding("dialect", file.span(at), message, edits=(file.replace(at, ""),))
 
 
-def _grid_constants(file: SourceFile) -> Iterator[Finding]:
-    for at in file.find("__grid_constant__"):
-        if file.word(at - 1) not in ("define", "ifdef", "ifndef"):
-            message = "__grid_constant__ only saves a copy of the parameter, so it is dropped"
+def _dropped_words(file: SourceFile) -> Iterator[Finding]:
+    for at in file.find(*_DROPPED):
+        if file.word(at - 1) not in ("define", "undef", "ifdef", "ifndef", "defined"):
+            message = f"{file.words[at]} changes no result, so it is dropped"
             yield Finding("dialect", file.span(at), message, edits=(file.replace(at, ""),))
 
 

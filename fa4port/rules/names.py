@@ -45,7 +45,9 @@ def name_finding(name: str, entry: Name, span: Span, replacement: str | None = N
     helpers = tuple(filter(None, (entry.header, replacement and "overloads.h")))
     edits = () if text == name else (Edit(span.start, span.end, text),)
     message = (
-        f"{name} becomes {text}" if edits else f"{name} is provided by {entry.header or 'HIP'}"
+        f"{name} becomes {text or 'nothing'}"
+        if edits
+        else f"{name} is provided by {entry.header or 'HIP'}"
     )
     fidelity = Fidelity.EXACT
     if code == "random-sequence":
@@ -99,7 +101,7 @@ class NameRule:
             only_tests = line.name != "define" and entry.replacement == UNPORTABLE
             if line.name in _NOT_CODE or only_tests:
                 return None
-            if line.name in ("ifdef", "ifndef", "undef") and "::" in entry.replacement:
+            if line.name in ("ifdef", "ifndef", "undef") and not entry.replacement.isidentifier():
                 return None
         declaration = self.analysis.declarations.meaning(file, at)
         if declaration and self._is_users(declaration, entry):

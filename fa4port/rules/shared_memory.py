@@ -7,6 +7,7 @@ from fa4port.rules.wavefront import Modes
 from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.calls import split_expressions
 from fa4port.syntax.declarations import statement_start
+from fa4port.syntax.launches import named_function
 from fa4port.syntax.outline import Function
 from fa4port.syntax.sizes import size_words
 from fa4port.syntax.source import SourceFile
@@ -34,7 +35,7 @@ def shared_memory_findings(analysis: Analysis, modes: Modes, target: Target) -> 
                 span = launch.file.span(launch.shared_bytes[0], launch.shared_bytes[-1])
                 yield _too_much(span, "this launch needs", dynamic + static, target)
     for file, at in analysis.project.find(*_OPT_IN):
-        if finding := _opt_in(analysis, file, at, target):
+        if finding := _opt_in(modes, file, at, target):
             yield finding
 
 
@@ -49,7 +50,7 @@ def _too_much(span: Span, who: str, size: int, target: Target) -> Finding:
     return Finding("shared-memory", span, message, Fidelity.MANUAL)
 
 
-def _opt_in(analysis: Analysis, file: SourceFile, at: int, target: Target) -> Finding | None:
+def _opt_in(modes: Modes, file: SourceFile, at: int, target: Target) -> Finding | None:
     """The size that follows the attribute in cudaFuncSetAttribute."""
     opener = statement_start(file, at) - 1
     if file.word(at + 1) != "," or file.word(opener) != "(" or opener not in file.partners:
@@ -57,8 +58,16 @@ def _opt_in(analysis: Analysis, file: SourceFile, at: int, target: Target) -> Fi
     size = split_expressions(file, at + 2, file.partners[opener])[0]
     if not size:
         return None
-    values, span = analysis.values.of_tokens(file, size), file.span(size[0], size[-1])
+    values, span = modes.analysis.values.of_tokens(file, size), file.span(size[0], size[-1])
     if _largest(values) > target.lds_bytes:
+        kernel = named_function(file, range(opener + 1, at - 1))
+        if needed := _most_launched_with(modes, file, kernel, target):
+            message = (
+                f"this allows {_largest(values)} bytes, but no launch needs more than {needed}"
+            )
+            opening = file.insert_before(size[0], "std::min<long long>(")
+            edits = (opening, file.insert_after(size[-1], f", {needed})"))
+            return Finding("shared-memory", span, message, edits=edits, helpers=("<algorithm>",))
         return _too_much(span, "this asks for", _largest(values), target)
     if None not in values:
         return None
@@ -66,12 +75,20 @@ def _opt_in(analysis: Analysis, file: SourceFile, at: int, target: Target) -> Fi
         f"this size is known only at run time; past {target.name}'s {target.lds_bytes} bytes of "
         "LDS the port prints a message and the launch fails"
     )
-    edits = (
-        file.insert_before(size[0], "fa4port::checked_shared_bytes("),
-        file.insert_after(size[-1], ")"),
-    )
+    edits = file.wrap(size, "fa4port::checked_shared_bytes")
     helpers = ("shared_limit.h",)
     return Finding("shared-memory-unknown", span, message, Fidelity.APPROXIMATE, edits, helpers)
+
+
+def _most_launched_with(modes: Modes, file: SourceFile, name: int | None, target: Target) -> int:
+    """The most bytes that the kernel's launches ask for, if all are known and fit; else 0."""
+    kernels = modes.graph.named(file.words[name], file.path) if name else []
+    sizes: set[int | None] = set()
+    for launch in (each for kernel in kernels for each in modes.launches_of.get(kernel, ())):
+        tokens = launch.shared_bytes
+        sizes |= modes.analysis.values.of_tokens(launch.file, tokens) if tokens else {None}
+    fits = sizes and None not in sizes and _largest(sizes) <= target.lds_bytes
+    return _largest(sizes) if fits else 0
 
 
 class _Declared:

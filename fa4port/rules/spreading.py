@@ -15,10 +15,7 @@ _SPREAD_FUNCTION = "FA4PORT_SPREAD_FUNCTION"
 _NAMED_BARRIERS = "FA4PORT_NAMED_BARRIERS"
 _HELPERS = ("spread.h",)
 # These take the block size in a place that cannot be edited.
-_OTHER_LAUNCHERS = (
-    *("cudaKernelNodeParams", "cudaLaunchKernelEx", "cudaLaunchKernelExC", "cuLaunchKernel"),
-    *("cudaOccupancyMaxPotentialBlockSize", "hipLaunchKernelGGL"),
-)
+_OTHER_LAUNCHERS = ("cudaKernelNodeParams", "cuLaunchKernel", "hipLaunchKernelGGL")
 
 
 def wavefront_findings(modes: Modes) -> Iterator[Finding]:
@@ -106,8 +103,7 @@ def _wrap(file: SourceFile, tokens: range, function: str) -> tuple[Edit, ...]:
     if function.rpartition("::")[2] in file.words_of(tokens):
         return ()
     is_braced = file.words[tokens.start] == "{"
-    opening, closing = ("(dim3", ")") if is_braced else ("(", ")")
-    return file.insert_before(tokens[0], function + opening), file.insert_after(tokens[-1], closing)
+    return file.wrap(tokens, function) + (file.insert_before(tokens[0], "dim3"),) * is_braced
 
 
 def _is_spread(modes: Modes, kernels: list[Function]) -> bool:
@@ -121,7 +117,12 @@ def _launch_findings(modes: Modes) -> Iterator[Finding]:
             continue
         file = launch.file
         span = file.span(launch.opening[0])
-        if launch.block is None or "__VA_ARGS__" in file.words[launch.block[0] : launch.block.stop]:
+        if launch.configuration:
+            edits = _wrap(file, launch.configuration, "fa4port::spread_config")
+            yield _exact(span, "the block is doubled, since its kernel is spread", edits)
+        elif (
+            launch.block is None or "__VA_ARGS__" in file.words[launch.block[0] : launch.block.stop]
+        ):
             yield _conflict(span, "the block size of this launch is not written here; spell it out")
         elif edits := _wrap(file, launch.block, "fa4port::spread_block"):
             yield _exact(span, "the block is doubled, since its kernel is spread", edits)
@@ -148,15 +149,35 @@ def _bounds_findings(modes: Modes) -> Iterator[Finding]:
             yield _exact(file.span(at), "the bound is doubled, as the block is", edits)
 
 
-def _occupancy_findings(modes: Modes) -> Iterator[Finding]:
-    for file, at in modes.analysis.project.find("cudaOccupancyMaxActiveBlocksPerMultiprocessor"):
+def _spread_queries(
+    modes: Modes, name: str, kernel_at: int
+) -> Iterator[tuple[SourceFile, int, list[range]]]:
+    """The calls of `name` about a spread kernel, each with the arguments after the kernel."""
+    for file, at in modes.analysis.project.find(name):
         arguments = split_expressions(file, at + 2, file.partners.get(at + 1, at + 2))
-        if len(arguments) > 2 and arguments[2]:
-            name = named_function(file, arguments[1])
-            kernels = modes.graph.named(file.words[name], file.path) if name else []
+        if len(arguments) > kernel_at and all(arguments):
+            named = named_function(file, arguments[kernel_at])
+            kernels = modes.graph.named(file.words[named], file.path) if named else []
             if _is_spread(modes, kernels):
-                edits = _wrap(file, arguments[2], "fa4port::spread_bound")
-                yield _exact(file.span(at), "the block size is doubled, as at the launch", edits)
+                yield file, at, arguments[kernel_at + 1 :]
+
+
+def _occupancy_findings(modes: Modes) -> Iterator[Finding]:
+    for file, at, rest in _spread_queries(
+        modes, "cudaOccupancyMaxActiveBlocksPerMultiprocessor", 1
+    ):
+        edits = _wrap(file, rest[0], "fa4port::spread_bound") if rest else ()
+        yield _exact(file.span(at), "the block size is doubled, as at the launch", edits)
+    for file, at, rest in _spread_queries(modes, "cudaOccupancyMaxPotentialBlockSize", 2):
+        closer, limit = file.partners[at + 1], "fa4port::max_spread_threads"
+        if len(rest) < 2:
+            edits = (file.insert_before(closer, ", 0" * (not rest) + f", {limit}"),)
+            yield _exact(file.span(at), "a spread kernel's block is limited", edits)
+        elif not all(
+            0 < (n or 0) <= MAX_SPREAD_THREADS
+            for n in modes.analysis.values.of_tokens(file, rest[1])
+        ):
+            yield _conflict(file.span(at), f"limit this block to {MAX_SPREAD_THREADS} threads")
 
 
 def _outside_findings(modes: Modes) -> Iterator[Finding]:

@@ -231,7 +231,7 @@ class Modes:
         return [kernel for kernel in self.kernels if kernel in escaping]
 
     @cached_property
-    def _launches_of(self) -> dict[Function, list[Launch]]:
+    def launches_of(self) -> dict[Function, list[Launch]]:
         launches = defaultdict(list)
         for launch in self.launches:
             kernels = self.launched_by(launch) or self.escaping
@@ -241,7 +241,7 @@ class Modes:
 
     def largest_block(self, kernel: Function) -> int:
         """The most threads that the kernel is known to be launched with."""
-        launches = self._launches_of.get(kernel, ())
+        launches = self.launches_of.get(kernel, ())
         sizes = (self.analysis.values.of_tokens(at.file, at.block) for at in launches if at.block)
         return max((size or 0 for some in sizes for size in some), default=0)
 

@@ -201,7 +201,7 @@ def declares(file: SourceFile, at: int, in_body: bool) -> bool:
         return after in ("{", ":", "=", ",", ">") or (after == ";" and before == "namespace")
     if before == "using":
         return after == "="
-    if before in ("{", ",") and after in (",", "=", "}", ";", "["):
+    if before in ("{", ",") and after in (",", "=", "}", ";", "[", "(", "{"):
         return _continues_declaration(file, at)
     if before == "*" and file.word(at - 2) == "(" and (after, file.word(at + 2)) == (")", "("):
         return file.word(at - 3) in TYPE_WORDS or file.is_name(at - 3)

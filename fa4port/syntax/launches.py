@@ -7,12 +7,13 @@ from fa4port.syntax.calls import split_expressions
 from fa4port.syntax.outline import before_angles
 from fa4port.syntax.source import OPENERS, SourceFile
 
-LAUNCH_FUNCTIONS = (
+_LAUNCH_FUNCTIONS = (
     "cudaLaunchKernel",
     "cudaLaunchCooperativeKernel",
     "hipLaunchKernel",
     "hipLaunchCooperativeKernel",
 )
+_CONFIGURED_LAUNCH_FUNCTIONS = ("cudaLaunchKernelEx", "cudaLaunchKernelExC")
 _MAX_CONFIGURATION_TOKENS = 2000
 
 
@@ -26,6 +27,8 @@ class Launch:
     closing: range
     block: range | None
     shared_bytes: range | None
+    configuration: range | None = None
+    """The argument that holds the block and the bytes, where a structure does."""
 
 
 def launches_of(file: SourceFile) -> Iterator[Launch]:
@@ -35,13 +38,18 @@ def launches_of(file: SourceFile) -> Iterator[Launch]:
         if at > done and (launch := launch_at(file, at)):
             done = launch.closing[-1]
             yield launch
-    for at in file.find(*LAUNCH_FUNCTIONS):
+    for at in file.find(*_LAUNCH_FUNCTIONS, *_CONFIGURED_LAUNCH_FUNCTIONS):
         closer = file.partners.get(at + 1)
-        if file.word(at + 1) == "(" and closer and file.word(at - 1) not in (".", "->"):
-            kernel, *rest = split_expressions(file, at + 2, closer)
-            block, shared = _part(rest, 1), _part(rest, 3)
-            name = named_function(file, kernel)
-            yield Launch(file, name, range(at, at + 1), range(closer, closer + 1), block, shared)
+        if file.word(at + 1) != "(" or not closer or file.word(at - 1) in (".", "->"):
+            continue
+        first, *rest = split_expressions(file, at + 2, closer)
+        brackets = range(at, at + 1), range(closer, closer + 1)
+        if file.words[at] in _LAUNCH_FUNCTIONS:
+            yield Launch(
+                file, named_function(file, first), *brackets, _part(rest, 1), _part(rest, 3)
+            )
+        elif rest:
+            yield Launch(file, named_function(file, rest[0]), *brackets, None, None, first)
 
 
 def launch_at(file: SourceFile, at: int) -> Launch | None:

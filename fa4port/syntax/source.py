@@ -133,6 +133,10 @@ class SourceFile:
     def insert_after(self, at: int, text: str) -> Edit:
         return Edit(self.ends[at], self.ends[at], text)
 
+    def wrap(self, tokens: range, function: str) -> tuple[Edit, Edit]:
+        """Make the tokens the argument of a call."""
+        return self.insert_before(tokens[0], f"{function}("), self.insert_after(tokens[-1], ")")
+
     # Directives
 
     @cached_property

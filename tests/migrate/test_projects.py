@@ -7,6 +7,7 @@ import pytest
 from fa4port import migrate
 from fa4port.errors import BadInput
 from fa4port.migrate import walking
+from fa4port.migrate.building import LENIENT_FLAGS
 from fa4port.migrate.flags import Flags
 
 FREE = "inline void f() { cudaFree(0); }\n"
@@ -36,7 +37,7 @@ def test_one_file_brings_what_it_includes_from_anywhere(tree):
     external = ["_external/include/lib.h", "_external/shared/up.h"]
     assert own_outputs(ported) == ["CMakeLists.txt", *external, "k.hip", "part.hip"]
     assert '"_external/shared/up.h"\n#include <lib.h>\n#include "part.hip"' in ported.text()
-    assert ported.plan.port.flags == ["-I_external/include"]
+    assert ported.plan.port.flags == [*LENIENT_FLAGS, "-I_external/include"]
     assert [unit.path for unit in ported.plan.port.units] == ["k.hip"]
 
 
@@ -46,7 +47,7 @@ def test_a_users_header_named_like_cudas_stays_theirs(tree):
     ported = tree.plan()
     assert ported.text().endswith(source)
     assert "hipFree" in ported.text("cuda_fp16.h")
-    assert ported.plan.port.flags == ["-Iutil"]
+    assert ported.plan.port.flags == [*LENIENT_FLAGS, "-Iutil"]
 
 
 def test_a_header_for_any_compiler_stays_so(tree):

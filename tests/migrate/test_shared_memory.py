@@ -45,3 +45,11 @@ def test_a_size_that_only_the_run_decides_is_checked_then(port):
     assert ported.blockers == []
     assert len(ported.found("shared-memory-unknown")) == 1
     assert "fa4port::checked_shared_bytes(bytes)" in ported.text()
+
+
+def test_a_ceiling_that_no_launch_reaches_is_lowered(port):
+    source = KERNEL + f"void f(int n) {{ const int bytes = 98304; {OPT_IN} k<<<1, 1, @>>>(); }}"
+    ported = port(source.replace("@", "50000"))
+    assert ported.blockers == []
+    assert "std::min<long long>(bytes, 50000)" in ported.text()
+    assert port(source.replace("@", "n")).blockers == ["shared-memory"]

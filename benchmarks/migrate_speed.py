@@ -1,0 +1,113 @@
+"""Time `fa4port migrate` beside hipify-perl, on the same input in the same run.
+
+usage: python benchmarks/migrate_speed.py [LINES]
+
+The input is made of numbered copies of the conformance programs. Times are CPU seconds of whole
+processes, from their start. The exit code is 1 if a target is missed.
+"""
+
+import itertools
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from fa4port.toolchain import ensure_toolchain, find_hipify
+
+PROGRAMS = sorted((Path(__file__).parents[1] / "tests/conformance").rglob("*.cu"))
+LINES = 50_000
+SAMPLE_LINES = 1_000
+OWN_NAME = re.compile(r"(?:__global__ void|__device__ \w+|#define|struct) ([a-zA-Z]\w+)")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def copies(lines: int) -> Iterator[str]:
+    """Each copy has its own names and asm statements, so that no cache in fa4port helps."""
+    for number, program in enumerate(itertools.cycle(PROGRAMS)):
+        text = program.read_text()
+        names = "|".join({*OWN_NAME.findall(text), "main"} - {"operator", "void"})
+        text = re.sub(rf'(?<![."%])\b({names})\b(?![."])', rf"\1_{number}", text)
+        yield re.sub(r"\basm( volatile)?\(", rf"\g<0>/* {number} */", text)
+        lines -= text.count("\n")
+        if lines <= 0:
+            return
+
+
+def write_tree(folder: Path, lines: int, in_one_file: bool = False) -> list[Path]:
+    folder.mkdir()
+    texts = ["".join(copies(lines))] if in_one_file else list(copies(lines))
+    paths = [folder / f"program_{number}.cu" for number in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text)
+    return paths
+
+
+def measure(*command: str | Path) -> Cost:
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, command[:6]))} ... exits with {process.returncode}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def migrate(files: list[Path]) -> Cost:
+    """With an empty cache, so the time includes its own run of hipify-perl."""
+    with tempfile.TemporaryDirectory() as scratch:
+        cold = ("env", f"FA4PORT_CACHE_DIR={scratch}/cache")
+        command = (sys.executable, "-m", "fa4port", "migrate", files[0].parent)
+        return measure(*cold, *command, "--out", f"{scratch}/out")
+
+
+def main() -> int:
+    lines = int(sys.argv[1]) if sys.argv[1:] else LINES
+    ensure_toolchain()
+    hipify = find_hipify() or sys.exit("hipify-perl needs Perl")
+    os.environ["PATH"] += os.pathsep + str(hipify.parent)
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        for shape, in_one_file in (("many files", False), ("one file", True)):
+            tenth = migrate(write_tree(work / f"tenth, {shape}", lines // 10, in_one_file))
+            files = write_tree(work / shape, lines, in_one_file)
+            ours, theirs = migrate(files), measure("perl", hipify, "-quiet-warnings", *files)
+            print(
+                f"{lines} lines in {shape}: migrate {ours.seconds:.2f} s, "
+                f"hipify-perl -quiet-warnings {theirs.seconds:.2f} s"
+            )
+            rows += [
+                (
+                    f"{shape}: time over hipify-perl -quiet-warnings",
+                    ours.seconds / theirs.seconds,
+                    1,
+                ),
+                (
+                    f"{shape}: time over that of a tenth of the input",
+                    ours.seconds / tenth.seconds,
+                    12,
+                ),
+                (f"{shape}: memory, MB", ours.megabytes, 1024),
+            ]
+        files = write_tree(work / "sample", SAMPLE_LINES, in_one_file=True)
+        ours, theirs = migrate(files), measure("perl", hipify, *files)
+        print(
+            f"{SAMPLE_LINES} lines: migrate {ours.seconds:.2f} s, hipify-perl {theirs.seconds:.1f} s"
+        )
+        rows.append(("time over hipify-perl's default mode", ours.seconds / theirs.seconds, 1 / 20))
+        rows.append(("one small file, s", migrate(write_tree(work / "small", 1)).seconds, 1))
+    for label, value, limit in rows:
+        print(f"{label:56}{value:9.3f}  at most {limit:<6g}{'ok' if value <= limit else 'MISSED'}")
+    return int(any(value > limit for _, value, limit in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
