@@ -40,7 +40,9 @@ _recent_masks: deque[tuple[Any, list[Group]]] = deque(maxlen=2)
 
 def register(name: str = "fa4port", backend: BackendName = "auto") -> str:
     """Make `attn_implementation=name` run attention on `backend`, and return the name."""
-    AttentionInterface.register(name, functools.partial(_attention, backend=backend))
+    # The kernels are called through ctypes, which torch.compile cannot trace.
+    attention = torch.compiler.disable(functools.partial(_attention, backend=backend))
+    AttentionInterface.register(name, attention)
     AttentionMaskInterface.register(name, _make_mask)
     return name
 

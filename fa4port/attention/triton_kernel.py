@@ -73,12 +73,11 @@ def attention_forward(
 
     # Masks are aligned bottom-right.
     shift = keys - queries
-    last_token = tl.minimum((first_row + TILE_ROWS - 1) // group, queries - 1)
+    first_position = first_row // group + shift
+    last_position = tl.minimum((first_row + TILE_ROWS - 1) // group + shift, keys - 1)
     begins, ends = _visible(rows // group + shift, keys, window_left, window_right)
-    first_visible, all_see_to = _visible(
-        first_row // group + shift, keys, window_left, window_right
-    )
-    all_see_from, last_end = _visible(last_token + shift, keys, window_left, window_right)
+    first_visible, all_see_to = _visible(first_position, keys, window_left, window_right)
+    all_see_from, last_end = _visible(last_position, keys, window_left, window_right)
 
     peak = tl.full([TILE_ROWS], -float("inf"), tl.float32)
     total = tl.zeros([TILE_ROWS], tl.float32)
