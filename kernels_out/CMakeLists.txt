@@ -1,0 +1,26 @@
+# Builds this port with ROCm:  cmake -B build && cmake --build build
+cmake_minimum_required(VERSION 3.21)
+
+set(CMAKE_HIP_ARCHITECTURES gfx942 CACHE STRING "The GPU that this port was made for")
+set(CMAKE_BUILD_TYPE Release CACHE STRING "")
+project(hip_port LANGUAGES CXX HIP)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_HIP_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_options(
+  "-fno-strict-aliasing"
+  "$<$<COMPILE_LANGUAGE:HIP>:-Xclang=-no-enable-noundef-analysis>"
+)
+
+set_source_files_properties(decode.hip PROPERTIES LANGUAGE HIP)
+set_source_files_properties(example.hip PROPERTIES LANGUAGE HIP)
+set_source_files_properties(hopper/prefill_hopper.hip PROPERTIES LANGUAGE HIP)
+set_source_files_properties(prefill.hip PROPERTIES LANGUAGE HIP)
+
+# Pass -DBUILD_SHARED_LIBS=ON for a shared library.
+add_library(kernels decode.hip hopper/prefill_hopper.hip prefill.hip)
+
+add_executable(example example.hip)
+target_link_libraries(example PRIVATE kernels)
