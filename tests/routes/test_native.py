@@ -1,5 +1,7 @@
 """The native kernels, as machine code in the sanitizing emulator, against float64 and upstream."""
 
+import random
+
 import attention_reference as reference
 import numpy as np
 import pytest
@@ -14,25 +16,28 @@ from fa4port.routes.problem import DtypeCode, Status, Strides
 
 SAME = (("fp16", "fp16"), ("bf16", "bf16"))
 ALL = (*SAME, ("fp8", "fp8"), ("fp16", "fp8"), ("bf16", "fp8"))
+HEAD_DIMS = (32, 64, 80, 128, 256)
 PROFILE = Options(profile=True)
 
 
 @pytest.fixture(scope="module")
 def native(build):
-    return build(KernelSet("native", ALL, (32, 64, 80, 128, 256)))
+    return build(KernelSet("native", ALL, HEAD_DIMS))
 
 
 def descales(batch, heads, names):
-    random = np.random.RandomState(5)
+    generator = np.random.RandomState(5)
     return {
-        f"{name}_descale": random.uniform(0.5, 2, (batch, heads)).astype(np.float32)
+        f"{name}_descale": generator.uniform(0.5, 2, (batch, heads)).astype(np.float32)
         for name in names
     }
 
 
-def check_paged(library, q, k, v, lengths, page_size, splits, **options):
+def check_paged(library, q, k, v, lengths, page_size, splits, emulation=None, **options):
     k_cache, v_cache, cache = paged(k, v, lengths, page_size)
-    result = library(q, k_cache, v_cache, num_splits=splits, **cache, **options)
+    result = library(
+        q, k_cache, v_cache, num_splits=splits, emulation=emulation, **cache, **options
+    )
     table = cache["block_table"]
     result.assert_matches(
         *reference.paged_attention(q, k_cache, v_cache, table, lengths, **options)
@@ -139,6 +144,25 @@ def test_paged_decode(native, dtype, kv_dtype, dim, queries, heads, page_size, s
     q, k, v = inputs(dtype, dim, queries, 333, heads, batch=3, kv_dtype=kv_dtype)
     result = check_paged(native, q, k, v, [333, 0, 17], page_size, splits, **options)
     assert result.ran("combine_kernel") == (splits > 1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_problems_under_random_schedules(native, seed):
+    draw = random.Random(seed)
+    dtype, kv_dtype = draw.choice([pair for pair in ALL if pair[0] != "fp8"])
+    heads_kv, keys = draw.randint(1, 2), draw.randint(1, 300)
+    heads = (heads_kv * draw.randint(1, 5), heads_kv)
+    q, k, v = inputs(dtype, draw.choice(HEAD_DIMS), draw.randint(1, 60), keys, heads, 2, kv_dtype)
+    options = {
+        "causal": draw.random() < 0.4,
+        "window": [draw.choice([-1, 0, draw.randint(1, keys)]) for _ in "lr"],
+        "softcap": draw.choice([0.0, 0.0, 3.0]),
+    }
+    shuffled = Options(sanitize=True, schedule=seed)
+    result = native(q, k, v, emulation=shuffled, **options)
+    result.assert_matches(*reference.attention(q, k, v, **options))
+    lengths, page_size = [keys, draw.randint(0, keys)], draw.randint(1, 40)
+    check_paged(native, q, k, v, lengths, page_size, draw.randint(0, 4), shuffled, **options)
 
 
 def test_a_long_cache_is_split_unasked(native):
