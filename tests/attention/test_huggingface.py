@@ -99,6 +99,16 @@ def test_packed_sequences_do_not_see_each_other():
     assert_close(logits[:, 4:], own(tokens[:, 4:]).logits)
 
 
+@pytest.mark.parametrize("padding", ["none", "right"])
+def test_an_encoder(padding):
+    config = transformers.BertConfig(**DECODER)
+    model, inputs = transformers.BertModel(config).half().eval(), prompt(padding)
+    expected = model(**inputs).last_hidden_state
+    model.set_attn_implementation(huggingface.register(backend="native"))
+    assert_close(model(**inputs).last_hidden_state, expected)
+    assert launch_count() == LAYERS
+
+
 def test_a_model_with_attention_code_of_its_own_keeps_its_mask(device):
     own, ported = pair("bloom")
     inputs = prompt("left")

@@ -65,3 +65,12 @@ def test_triton_matches_the_golden(device, name):
 @pytest.mark.parametrize("name", ["prefill_fp8", "decode_fp8_cache"])
 def test_fp8_with_descales_matches_the_golden(device, name):
     check_golden(name, "native")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("target", ["gfx90a", "gfx950"])
+@pytest.mark.parametrize("name", ["mqa_cross", "rescale", "decode"])
+def test_triton_on_other_targets(target, name):
+    pytest.importorskip("triton")
+    with attention.use_device(target, "emulator"):
+        check_recording(name, "triton")
