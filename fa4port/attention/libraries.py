@@ -10,6 +10,7 @@ from typing import Any
 
 from fa4port.attention.device import Device
 from fa4port.attention.tensors import BadArgument
+from fa4port.cute.variant import Variant
 from fa4port.files import cached_folder, digest, write_atomically
 from fa4port.progress import working
 from fa4port.routes.kernels import KernelSet, render_library
@@ -48,9 +49,9 @@ def build_library(
 
 @dataclass(frozen=True)
 class KernelLibrary:
-    """The backend of the native and CK routes."""
+    """The backend of the native and CK routes, and of upstream's lifted kernel."""
 
-    kernels: KernelSet
+    kernels: KernelSet | Variant
 
     def __call__(self, device: Device, problem: Problem, stream: int) -> None:
         entry_point = _load(device, self.kernels)
@@ -62,7 +63,12 @@ class KernelLibrary:
 
 
 @functools.lru_cache(maxsize=64)
-def _load(device: Device, kernels: KernelSet) -> Any:
-    flags = composable_kernel_flags(device.toolchain) if kernels.uses_ck else []
-    files = render_library(kernels, device.target)
+def _load(device: Device, kernels: KernelSet | Variant) -> Any:
+    if isinstance(kernels, Variant):
+        from fa4port.cute import library as upstream
+
+        files, flags = upstream.render_library(kernels, device.target), []
+    else:
+        flags = composable_kernel_flags(device.toolchain) if kernels.uses_ck else []
+        files = render_library(kernels, device.target)
     return device.load(build_library(device.toolchain, device.target, files, flags))[kernels.name]

@@ -53,6 +53,10 @@ def migrate(
     compile_commands: Annotated[
         Path | None, Option(metavar="FILE", help="Take flags from this compile_commands.json.")
     ] = None,
+    variants: Annotated[
+        list[str] | None,
+        Option("--variant", metavar="SPEC", help="A variant of upstream FA-4's kernel to compile."),
+    ] = None,
     inplace: Annotated[
         bool, Option("--inplace", help="Port beside the sources, keeping .prehip backups.")
     ] = False,
@@ -87,6 +91,7 @@ def migrate(
             defines=tuple(defines or ()),
             nvcc_flags=tuple(nvcc_flags or ()),
             compile_commands=compile_commands,
+            variants=tuple(variants or ()),
             inplace=inplace,
             report=explain,
             force=force,

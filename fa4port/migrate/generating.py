@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from fa4port.cute.survey import cute_files
+from fa4port.errors import BadInput
 from fa4port.findings import Fidelity, Finding, Span
 from fa4port.manifest import MANIFEST_NAME
 from fa4port.migrate import building
@@ -72,6 +74,7 @@ def generate(
     port.units.extend(building.units_of(sources, result.output_of, spliced.uses_cuda))
     port.libraries.extend(dict.fromkeys([*libraries_of(project), *every.libraries]))
     _lift_modules(result, sources, options)
+    _lift_cute(result, sources, options)
 
     helpers = helper_headers(
         spliced.helpers | result.helpers,
@@ -85,7 +88,7 @@ def generate(
 
     findings = [*result.findings, *spliced.conflicts, *building.build_file_findings(sources)]
     findings = waive(project, findings, _declared_waivers(manifest))
-    result.findings = sorted(findings, key=lambda finding: finding.span)
+    result.findings = sorted(findings, key=lambda finding: (finding.span.path, finding.span.start))
     _add_build_files(result, sources, options)
     return result
 
@@ -147,6 +150,23 @@ def _lift_modules(result: Generated, sources: Sources, options: Options) -> None
             )
             for problem in lifted.problems
         )
+
+
+def _lift_cute(result: Generated, sources: Sources, options: Options) -> None:
+    """Only CuTe DSL files that are named, or that lie directly in a named folder, count."""
+    files = [file for name in result.port.sources for file in cute_files(sources.root / name)]
+    if options.variants and not files:
+        raise BadInput("--variant needs FlashAttention-4's flash_attn/cute among the sources")
+    if not files:
+        return
+    from fa4port.cute.porting import port_files
+
+    target = get_target(options.target)
+    ported = port_files(files, sources.root, options.variants, target, options.wavefront)
+    result.files |= {name: text.encode() for name, text in ported.files.items()}
+    result.port.units.extend(Unit(name) for name in ported.files if name.endswith(".hip"))
+    result.helpers.update(ported.helpers)
+    result.findings += ported.findings
 
 
 def _declared_waivers(manifest: "Manifest | None") -> Sequence[Waiver]:

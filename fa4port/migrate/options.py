@@ -1,6 +1,8 @@
 """The choices that a port is made with, and how its record keeps them."""
 
 import os
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,8 @@ class Options:
     nvcc_flags: tuple[str, ...] = ()
     """Relative paths in these start at the sources' folder."""
     compile_commands: Path | None = None
+    variants: tuple[str, ...] = ()
+    """Those of upstream FlashAttention-4 to compile, as `--variant` takes them."""
     inplace: bool = False
     report: bool = False
     force: bool = False
@@ -56,8 +60,14 @@ class Options:
             "include_dirs": [relative_to(folder, root) for folder in self.include_dirs],
             "defines": list(self.defines),
             "nvcc_flags": list(self.nvcc_flags),
+            "variants": _moved(self.variants, lambda file: relative_to(file, root)),
             "compile_commands": relative_to(commands, root) if commands else None,
         }
+
+
+def _moved(variants: Iterable[str], move: Callable[[Path], str]) -> list[str]:
+    """The variants with other paths to the files of their score_mod and mask_mod."""
+    return [re.sub(r"(?<=_mod=)[^,]+(?=:)", lambda x: move(Path(x[0])), each) for each in variants]
 
 
 def relative_to(path: Path, folder: Path) -> str:
@@ -72,6 +82,7 @@ def options_of(port: Port, out: Path) -> Options:
         return replace(
             options,
             include_dirs=tuple(root / folder for folder in options.include_dirs),
+            variants=tuple(_moved(options.variants, lambda file: str(root / file))),
             compile_commands=options.compile_commands and root / options.compile_commands,
         )
     except TypeError as error:

@@ -1,6 +1,7 @@
 """A plan is what `migrate` would do. Making one changes nothing on disk; `write` carries it out."""
 
 import difflib
+import gc
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fa4port.cute.survey import cute_files
 from fa4port.errors import BadInput
 from fa4port.files import digest, write_atomically
 from fa4port.findings import Finding
@@ -99,10 +101,16 @@ def _lines(data: bytes, name: str) -> list[str]:
 
 def plan(sources: Sequence[Path], out: Path, options: Options | None = None) -> Plan:
     options = options or Options()
+    # Tokens are many and long-lived, so looking for cycles among them only costs time.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return _plan(*_expand_database([walking.located(path) for path in sources], options), out)
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def plan_again(out: Path) -> Plan:
@@ -169,6 +177,8 @@ def _files_of(given: Sequence[Path], out: Path) -> list[Path]:
     for path in given:
         found = walking.walk(path, out) if path.is_dir() else [path]
         if not any(walking.suffix_of(file) in _PORTABLE for file in found):
+            if cute_files(path):
+                continue
             what = "holds no" if path.is_dir() else "is not a"
             raise BadInput(f"{path} {what} CUDA, C++ or PTX source (.cu, .cuh, .cpp, .h, .ptx)")
         paths += found

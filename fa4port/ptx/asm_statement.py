@@ -1,7 +1,7 @@
 """Read the C++ side of an asm statement: its template and its operands."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,6 +12,7 @@ from fa4port.syntax.source import OPENERS, SourceFile
 
 _LITERAL = re.compile(r'(?:u8)?(?:"(?P<plain>.*)"|R"(?P<tag>[^(]*)\((?P<raw>.*)\)(?P=tag)")', re.S)
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
+_CONTINUATION = re.compile(r"[ \t]*\\[ \t]*\r?\n[ \t]*")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "v": " ", "f": " "}
 
 
@@ -81,7 +82,7 @@ def _operands(
 ) -> list[tuple[list[str], str]]:
     """The words of each operand's constraint, and the text of its expression."""
     operands = []
-    for part in file.split(tokens.start, tokens.stop) if tokens else ():
+    for part in _operand_ranges(file, tokens) if tokens else ():
         words = file.words[part.start : part.stop]
         opener = file.partners.get(part.stop - 1, -1) if words[-1:] == [")"] else -1
         definitions = macros.definitions(words[0]) if words and may_expand else []
@@ -91,10 +92,23 @@ def _operands(
             operands += _operands(expanded, range(len(expanded.words)), macros, may_expand=False)
         elif part.start < opener < part.stop - 2:
             constraint = file.words[part.start : opener]
-            operands.append((constraint, file.spelling(opener + 1, part.stop - 2)))
+            expression = _CONTINUATION.sub(" ", file.spelling(opener + 1, part.stop - 2))
+            operands.append((constraint, expression))
         else:
             raise unsupported(f"`{' '.join(words)[:60]}` is not a constraint with its operand")
     return operands
+
+
+def _operand_ranges(file: SourceFile, tokens: range) -> Iterator[range]:
+    """nvcc lets a program leave out the comma between two operands, and put one after the last."""
+    for part in filter(None, file.split(tokens.start, tokens.stop)):
+        first = at = part.start
+        while at < part.stop:
+            is_expression = file.words[at] == "(" and file.word(at - 1).endswith('"')
+            at = max(at, file.partners.get(at, at)) + 1
+            if is_expression or at >= part.stop:
+                yield range(first, at)
+                first = at
 
 
 def _joined(words: Sequence[str]) -> str:

@@ -19,9 +19,10 @@ _REGISTERS = re.compile(rf"\.reg(?:{_GAP})?\.(\w+){_GAP}([^;\"]+);")
 class Macros:
     """The macros of a whole project. A file is lexed only when one of its macros is needed."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._texts = list(texts)
-        self._files: dict[int, SourceFile] = {}
+    def __init__(self, sources: Iterable[str | SourceFile]) -> None:
+        given = list(sources)
+        self._texts = [each if isinstance(each, str) else each.text for each in given]
+        self._files = {i: each for i, each in enumerate(given) if isinstance(each, SourceFile)}
         self._macros: dict[int, list[Macro]] = {}
         self._definitions: dict[str, list[Macro]] = {}
 

@@ -116,12 +116,15 @@ def _product_dtype(q: Dtype) -> Dtype:
     return "fp16" if q == "fp8" else q
 
 
+def render_problem_header() -> str:
+    values = {"members": MEMBERS, "statuses": Status, "dtype_codes": DtypeCode}
+    return templates.render("attention/problem.h.j2", **values)
+
+
 def render_headers(kernels: KernelSet) -> dict[str, str]:
     """`kernels.header` and all that it includes, by path under the output folder."""
     texts = {
-        "problem.h": templates.render(
-            "attention/problem.h.j2", members=MEMBERS, statuses=Status, dtype_codes=DtypeCode
-        ),
+        "problem.h": render_problem_header(),
         "softmax.h": templates.render("attention/softmax.h.j2", exp2_polynomials=EXP2_POLYNOMIALS),
     }
     for name in (*_SHARED_HEADERS, *kernels.kernels, *(["ck"] if kernels.uses_ck else [])):

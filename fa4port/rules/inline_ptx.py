@@ -38,9 +38,9 @@ class AsmContext:
 
 
 @lru_cache(maxsize=4096)
-def port_asm(statement: str, context: AsmContext) -> Translation:
+def port_asm(statement: str | SourceFile, context: AsmContext) -> Translation:
     """Port the text from `asm` to its closing bracket. The result takes the same place."""
-    file = SourceFile("", re.sub(r"[ \t]*\\[ \t]*\n[ \t]*", " ", statement))
+    file = SourceFile("", statement) if isinstance(statement, str) else statement
     try:
         if file.directives:
             return _port_branches(file, context)

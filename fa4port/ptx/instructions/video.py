@@ -5,7 +5,7 @@ import re
 from fa4port.ptx import syntax
 from fa4port.ptx.instructions.compare import RELATIONS
 from fa4port.ptx.operation import Handler, Operation
-from fa4port.ptx.problems import malformed
+from fa4port.ptx.problems import malformed, unsupported
 from fa4port.ptx.scalars import U32, Scalar
 
 _TYPES = ("u32", "s32")
@@ -55,19 +55,18 @@ def _scalar(op: Operation) -> str:
     result, a_type, b_type, action = _signature(op, op.opcode)
     given = [_selector(operand) for operand in op.operands(3, 4)]
     (destination, merged_field), *sources = given
+    if merged_field:
+        raise unsupported("with a selector on the result, GPUs differ from PTX's manual")
     values = [
         op.helper("video", "field", [scalar.cpp], op.read(operand, U32), _field(selector))
         for (operand, selector), scalar in zip(sources, (a_type, b_type), strict=False)
     ]
     value = f"{action}({', '.join(values)})"
     if op.take("sat"):
-        value = op.helper("video", "saturate_field", [result.cpp], value, _field(merged_field))
+        value = op.helper("video", "saturate_field", [result.cpp], value, _field(""))
     if second := op.take("add", "min", "max"):
         other = op.term(op.operands(4)[3], result)
         value = op.helper("video", f"then_{second}", [], value, other)
-    elif merged_field:
-        other = op.read(op.operands(4)[3], U32)
-        value = op.helper("video", "merge_field", [], value, other, _field(merged_field))
     return op.assign(destination, U32, f"uint32_t({value})")
 
 

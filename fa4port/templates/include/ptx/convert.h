@@ -56,10 +56,11 @@ template <Modifiers M = 0>
 __device__ inline uint32_t cvt_tf32(float x) {
   constexpr uint32_t half_step = 0x1000, infinity = 0x7f800000, sign = 0x80000000;
   const uint32_t bits = as<uint32_t>(clamped<M>(x));
-  if (x != x) return ((M & rna) ? bits : ~sign) & tf32_mask;
+  if (x != x && !(M & rna)) return ~sign & tf32_mask;
   const uint32_t to_even = half_step - 1 + (bits >> 13) % 2;
-  const uint32_t rounded = (bits + ((M & rna) ? half_step : (M & rz) ? 0 : to_even)) & tf32_mask;
-  return (M & satfinite) && (rounded & ~sign) == infinity ? (rounded - 1) & tf32_mask : rounded;
+  const uint32_t increment = x != x || (M & rz) ? 0 : (M & rna) ? half_step : to_even;
+  const uint32_t rounded = (bits + increment) & tf32_mask;
+  return (M & satfinite) && (rounded & ~sign) >= infinity ? (rounded - 1) & tf32_mask : rounded;
 }
 
 // Saturates a and b to fields of kBits, and shifts them into `rest` from the right.

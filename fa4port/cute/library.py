@@ -1,0 +1,63 @@
+"""One variant of upstream's kernel as a HIP source with a C launcher."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from fa4port import templates
+from fa4port.cute import upstream
+from fa4port.cute.variant import THREADS, TILE_ROWS, Variant
+from fa4port.errors import CheckFailed
+from fa4port.ptx.lift import lift_parsed
+from fa4port.ptx.parser import parse_module
+from fa4port.ptx.problems import PtxError, Translation
+from fa4port.routes.kernels import FOLDER, render_problem_header
+from fa4port.targets import Target
+
+PROBLEM_HEADER = f"{FOLDER}/problem.h"
+
+
+def render_library(variant: Variant, target: Target) -> dict[str, str]:
+    """The files of a library made from the installed package. Compile `NAME.hip`, which defines
+
+        extern "C" int NAME(const fa4port_attention_problem* problem, hipStream_t stream);
+
+    where NAME is `variant.name`. It returns a `fa4port.routes.problem.Status`.
+    """
+    lifted = lift_variant(upstream.installed_sources(), variant.located(), target)
+    if lifted.problems:
+        raise CheckFailed(f"{variant.name} cannot be ported: {lifted.problems[0].message}")
+    helpers = templates.helper_headers(
+        lifted.headers, target=target, spread_all=False, fp8_native=False
+    )
+    return {
+        f"{variant.name}.hip": lifted.text,
+        PROBLEM_HEADER: render_problem_header(),
+        **{f"{templates.HELPER_FOLDER}/{name}": text for name, text in helpers.items()},
+    }
+
+
+def lift_variant(
+    sources: Path, variant: Variant, target: Target, wavefront: str = "auto"
+) -> Translation:
+    """The text of `NAME.hip`, for the top of an output folder."""
+    try:
+        module = parse_module(upstream.compile_to_ptx(sources, variant))
+        functions = (
+            replace(function, name=f"{variant.name}_kernel") if function.is_kernel else function
+            for function in module.functions
+        )
+        module = replace(module, functions=tuple(functions))
+        lifted = lift_parsed(module, target, wavefront, f"{templates.HELPER_FOLDER}/")
+    except PtxError as error:
+        return Translation("", problems=(error.problem(),))
+    text = templates.render(
+        "cute/launcher.hip.j2",
+        variant=variant,
+        notice=upstream.licence_notice(sources).splitlines(),
+        kernel=lifted.text,
+        problem_header=PROBLEM_HEADER,
+        is_spread="spread" in lifted.needs,
+        threads=THREADS,
+        tile_rows=TILE_ROWS,
+    )
+    return replace(lifted, text=text)
