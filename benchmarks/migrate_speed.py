@@ -21,7 +21,10 @@ from fa4port.toolchain import ensure_toolchain, find_hipify
 PROGRAMS = sorted((Path(__file__).parents[1] / "tests/conformance").rglob("*.cu"))
 LINES = 50_000
 SAMPLE_LINES = 1_000
-OWN_NAME = re.compile(r"(?:__global__ void|__device__ \w+|#define|struct) ([a-zA-Z]\w+)")
+# What a program defines outside its functions, on lines that are not indented.
+OWN_NAME = re.compile(r"^(?:#define|struct) (\w+)|\b([a-zA-Z]\w*)(?= = |\(.*\{)", re.MULTILINE)
+KEYWORDS = {"operator", "typename", "class", "sizeof", "asm", "volatile", "printf", "if"}
+STRING_OR_WORD = re.compile(r'"(?:\\.|[^"\\\n])*"|\w+')
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,17 @@ class Cost:
     megabytes: float
 
 
+def numbered(text: str, names: set[str], number: int) -> str:
+    own = names - KEYWORDS
+    return STRING_OR_WORD.sub(lambda m: f"{m[0]}_{number}" if m[0] in own else m[0], text)
+
+
 def copies(lines: int) -> Iterator[str]:
     """Each copy has its own names and asm statements, so that no cache in fa4port helps."""
     for number, program in enumerate(itertools.cycle(PROGRAMS)):
         text = program.read_text()
-        names = "|".join({*OWN_NAME.findall(text), "main"} - {"operator", "void"})
-        text = re.sub(rf'(?<![."%])\b({names})\b(?![."])', rf"\1_{number}", text)
+        top_level = "\n".join(re.findall(r"^[^\s/].*?(?:\{|;|$)", text, re.MULTILINE))
+        text = numbered(text, {"".join(name) for name in OWN_NAME.findall(top_level)}, number)
         yield re.sub(r"\basm( volatile)?\(", rf"\g<0>/* {number} */", text)
         lines -= text.count("\n")
         if lines <= 0:
@@ -99,9 +107,7 @@ def main() -> int:
             ]
         files = write_tree(work / "sample", SAMPLE_LINES, in_one_file=True)
         ours, theirs = migrate(files), measure("perl", hipify, *files)
-        print(
-            f"{SAMPLE_LINES} lines: migrate {ours.seconds:.2f} s, hipify-perl {theirs.seconds:.1f} s"
-        )
+        print(f"sample: migrate {ours.seconds:.2f} s, hipify-perl {theirs.seconds:.1f} s")
         rows.append(("time over hipify-perl's default mode", ours.seconds / theirs.seconds, 1 / 20))
         rows.append(("one small file, s", migrate(write_tree(work / "small", 1)).seconds, 1))
     for label, value, limit in rows:

@@ -5,7 +5,8 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 from fa4port.errors import BadInput
 from fa4port.findings import Fidelity, Finding
@@ -159,13 +160,13 @@ class Sources:
 
     def output_dirs(self, folders: Sequence[Path]) -> list[str]:
         """The folders of the port that stand for these include folders, where it has files."""
-        outputs = {f"./{self.output_name(name)}" for name in self._files}
         names = (self.output_name(relative_to(folder, self.root)) for folder in folders)
-        return [
-            name
-            for name in dict.fromkeys(names)
-            if name == "." or any(output.startswith(f"./{name}/") for output in outputs)
-        ]
+        return [name for name in dict.fromkeys(names) if name in self._output_folders]
+
+    @cached_property
+    def _output_folders(self) -> set[str]:
+        outputs = (PurePosixPath(self.output_name(name)) for name in self._files)
+        return {str(folder) for output in outputs for folder in output.parents}
 
 
 def _is_system_header(name: str, flags: Flags) -> bool:

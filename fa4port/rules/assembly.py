@@ -53,7 +53,7 @@ class AssemblyRule:
         from fa4port.ptx.macros import Macros
 
         given = {each: None for some in self.project.units.values() for each in some}
-        return Macros([*(file.text for file in self.project.files.values()), as_source(given)])
+        return Macros([*self.project.files.values(), as_source(given)])
 
     def _translate(self, statement: _Statement, inner_edits: list[Edit]) -> "Translation":
         from fa4port.rules.inline_ptx import AsmContext, port_asm
@@ -63,7 +63,11 @@ class AssemblyRule:
         text = re.sub(r"\r\n?", "\n", splice(file.text[span.start : span.end], moved))
         line = file.text[span.start - span.column + 1 : span.start]
         indent = line[: len(line) - len(line.lstrip())]
-        return port_asm(text, AsmContext(self._macros, statement.macro, indent))
+        is_unchanged = text == file.text[span.start : span.end] and "\\\n" not in text
+        source = (
+            file.excerpt(*map(file.token_at, (span.start, span.end - 1))) if is_unchanged else text
+        )
+        return port_asm(source, AsmContext(self._macros, statement.macro, indent))
 
     def findings(self) -> Iterator[Finding]:
         for span, statement in self._statements.items():
@@ -76,18 +80,21 @@ class AssemblyRule:
 
         The translation may reorder operands, so their edits cannot be left to apply by position.
         """
+        if not self._statements:
+            return findings
         outer = sorted(f.span for f in findings if f.span in self._statements and f.edits)
+        starts = [(span.path, span.start) for span in outer]
         inner: dict[Span, list[Edit]] = {}
         result = []
         for finding in findings:
-            number = bisect_left(outer, finding.span) - 1
+            number = bisect_left(starts, (finding.span.path, finding.span.start)) - 1
             around = outer[number] if number >= 0 else None
             if around and around.path == finding.span.path and finding.span.start < around.end:
                 inner.setdefault(around, []).extend(finding.edits)
                 result.append(replace(finding, edits=()))
             else:
                 result.append(finding)
-        return [self._with_edits(f, inner[f.span]) if f.span in inner else f for f in result]
+        return [self._with_edits(f, inner[f.span]) if inner.get(f.span) else f for f in result]
 
     def _with_edits(self, finding: Finding, edits: list[Edit]) -> Finding:
         text = self._translate(self._statements[finding.span], edits).text

@@ -106,7 +106,7 @@ class NameRule:
         declaration = self.analysis.declarations.meaning(file, at)
         if declaration and self._is_users(declaration, entry):
             return None
-        if not self._is_listed(name) and self.analysis.declarations.near(name, file.path):
+        if not self._is_listed(name) and self.analysis.declarations.is_declared(name, file.path):
             return None
         if declaration and entry.replacement.startswith(HELPER_NAMESPACE):
             overloaded = OVERLOAD_PREFIX + entry.replacement.removeprefix(HELPER_NAMESPACE)
@@ -142,7 +142,9 @@ class NameRule:
             except ExpansionTooLarge:
                 continue
             for name in expansion - graph.expanded(words, file.path):
-                if self._is_listed(name) and not self.analysis.declarations.near(name, file.path):
+                if self._is_listed(name) and not self.analysis.declarations.is_declared(
+                    name, file.path
+                ):
                     made.add(name)
         return made
 
@@ -171,6 +173,6 @@ class NameRule:
 
 def overloads_in(texts: list[str]) -> dict[str, str]:
     """The helper functions that the ported `texts` overload, each with its header."""
-    used = {name for text in texts for name in re.findall(rf"\b{OVERLOAD_PREFIX}(\w+)", text)}
+    used = {name for text in texts for name in re.findall(rf"{OVERLOAD_PREFIX}(\w+)", text)}
     entries = ((e.replacement.removeprefix(HELPER_NAMESPACE), e) for e in own_names().values())
     return {name: entry.header for name, entry in entries if name in used}

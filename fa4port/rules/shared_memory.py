@@ -116,16 +116,18 @@ class _Declared:
         """The sum of those declarations whose size is known."""
         values = self.analysis.values
         sizes = [size_words(file, declaration) for declaration in declarations]
-        known = [s for s in sizes if values.of(s, file, declarations[-1].start) != {None}]
-        words = [word for size in known for word in (*size, "+")]
-        return {value or 0 for value in values.of([*words, "0"], file, declarations[-1].start)}
+        words = [word for size in sizes for word in (*size, "+")]
+        totals = values.of([*words, "0"], file, declarations[-1].start)
+        if totals == {None} and len(sizes) > 1:
+            return {sum(min(self._total(file, [each])) for each in declarations)}
+        return {total or 0 for total in totals}
 
     def least(self, kernel: Function) -> int:
         return min(self.sizes.get(kernel, {0}))
 
     def most(self, kernel: Function) -> int:
         graph = self.analysis.graph
-        callees = {c.name: self.least(c) for c in graph.callees[kernel] if not graph.is_kernel(c)}
+        callees = {c.name: self.least(c) for c in graph.callees(kernel) if not graph.is_kernel(c)}
         outside = sum(size for name, size in self._globals.items() if name in graph.words[kernel])
         return max(self.sizes.get(kernel, {0})) + sum(callees.values()) + outside
 

@@ -95,7 +95,7 @@ def _open_body_with(function: Function, markers: list[str]) -> tuple[Edit, ...]:
     file, body = function.file, function.body
     present = file.words[body.start : body.start + 2 * len(markers)]
     text = "".join(f" {marker};" for marker in markers if marker not in present)
-    openers = (at for at in body if file.partners.get(at) == body[-1])
+    openers = (at for at in body if file.words[at] == "{" and file.partners.get(at) == body[-1])
     return tuple(file.insert_after(at, text) for at in openers) if text else ()
 
 

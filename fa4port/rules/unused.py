@@ -26,7 +26,7 @@ def excuse_unused(
             continue
         # Unported PTX compiles until it is used. An unknown name does not, even in a template.
         owners = [] if finding.edits else analysis.graph.owners(*analysis.token_of(finding.span))
-        doomed = closure(owners, analysis.graph.callers.__getitem__)
+        doomed = closure(owners, analysis.graph.callers)
         if all(_can_remove(analysis, usage, function) for function in doomed):
             removed |= doomed
             result.append(_excuse(finding))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 from fa4port.findings import Span
 from fa4port.syntax.analysis import Analysis
@@ -51,7 +52,7 @@ class WaitFinder:
 
     def _names_reaching(self, functions: set[Function]) -> set[str]:
         graph = self.analysis.graph
-        reaching = closure(functions, lambda f: filter(graph.is_device_code, graph.callers[f]))
+        reaching = closure(functions, lambda f: filter(graph.is_device_code, graph.callers(f)))
         return {function.name for function in reaching if not graph.is_kernel(function)}
 
     def _returns_polled_value(self, function: Function) -> bool:
@@ -61,23 +62,31 @@ class WaitFinder:
 
     def waits_in(self, function: Function) -> Iterator[Wait]:
         file, words = function.file, self.analysis.graph.words[function]
-        has_barrier = not words.isdisjoint(self._barrier_names - {function.name})
+        has_barrier = bool((words & self._barrier_names) - {function.name})
         may_poll = not (words.isdisjoint(self._polls) and words.isdisjoint(self._volatile))
         if not has_barrier and not may_poll and "atomicAdd" not in words:
             return
-        tokens = [at for at in function.body if self.analysis.is_compiled(file, at)]
-        barriers = [at for at in tokens if self._is_barrier(file, at)] if has_barrier else []
+        spellings = {word for word in words if self._may_be_barrier(word)} if has_barrier else set()
+        barriers = [at for at in self._find(function, spellings) if self._is_barrier(file, at)]
         per_thread = self._per_thread_names(function) if len(barriers) > 1 else set()
-        for at in tokens:
+        for at in self._find(function, {"while", "for", "if", "switch"}):
             if file.words[at] in ("while", "for") and self._is_spin(file, at):
                 yield Wait(file.span(at), "a loop that may wait for another warp")
             elif per_thread and self._splits_barriers(file, at, barriers, per_thread):
                 yield Wait(file.span(at), "__syncthreads in a branch that only some warps take")
 
+    def _find(self, function: Function, words: set[str]) -> list[int]:
+        file = function.file
+        found = compress(function.body, map(words.__contains__, file.words_of(function.body)))
+        return [at for at in found if self.analysis.is_compiled(file, at)]
+
     def _expanded(self, file: SourceFile, tokens: range) -> set[str]:
         return self.analysis.graph.expanded(file.words_of(tokens), file.path)
 
     # Barriers in branches
+
+    def _may_be_barrier(self, word: str) -> bool:
+        return word in self._barrier_names or word in self.analysis.project.macros or word[0] == '"'
 
     def _is_barrier(self, file: SourceFile, at: int) -> bool:
         word = file.words[at]
@@ -93,8 +102,8 @@ class WaitFinder:
         if not self.analysis.graph.is_kernel(function):
             head = file.words[function.parameters : function.body.start]
             names.update(word for word in head if re.search(r"tid|warp_?id|lane", word, re.I))
-        for at in function.body:
-            if file.words[at] == "=" and file.is_name(at - 1):
+        for at in self._find(function, {"="}):
+            if file.is_name(at - 1):
                 value = file.split(at + 1, statement_at(file, at + 1).stop)[0]
                 if names & self._expanded(file, value):
                     names.add(file.words[at - 1])

@@ -12,7 +12,7 @@ from itertools import pairwise
 from fa4port.findings import Finding, WarpUse
 from fa4port.rules.waiting import Wait, WaitFinder
 from fa4port.syntax.analysis import Analysis
-from fa4port.syntax.declarations import Reach, enclosing_bracket
+from fa4port.syntax.declarations import Reach, statement_start
 from fa4port.syntax.graphs import closure
 from fa4port.syntax.launches import Launch
 from fa4port.syntax.outline import Function
@@ -40,12 +40,16 @@ class Modes:
         self.usage = usage
         self.choice = choice
         self.kernels = list(filter(graph.is_kernel, graph.functions))
+        self._kernels_in: dict[str, list[Function]] = defaultdict(list)
+        for kernel in self.kernels:
+            self._kernels_in[kernel.file.path].append(kernel)
         self.sites = [finding for finding in findings if finding.warps]
         self.uses: dict[Function, list[Finding]] = defaultdict(list)
         for finding in self.sites:
             for owner in self._owners(finding):
                 self.uses[owner].append(finding)
         self.waits = self._find_waits() if choice in ("auto", "64") else {}
+        self._blocks: dict[Launch, int] = {}
         self.too_large: dict[Function, int] = {}
         self.spread: dict[Hashable, Wait | None] = {}
         """The spread functions, and POINTERS if it is, each with the wait that caused that."""
@@ -66,8 +70,8 @@ class Modes:
         return owners + self._kernels_near(file.path)
 
     def _kernels_near(self, path: str) -> list[Function]:
-        near = self.analysis.project.neighbours(path)
-        return [kernel for kernel in self.kernels if kernel.file.path in near]
+        near = sorted(self.analysis.project.neighbours(path))
+        return [kernel for at in near for kernel in self._kernels_in.get(at, ())]
 
     def _runs_on_device(self, function: Function) -> bool:
         """A host function counts if it holds a device lambda."""
@@ -91,7 +95,7 @@ class Modes:
         return self.analysis.project.neighbours(function.file.path)
 
     def _device_callees(self, function: Function) -> Iterator[Function]:
-        callees = filter(self.graph.is_device_code, self.graph.callees[function])
+        callees = filter(self.graph.is_device_code, self.graph.callees(function))
         return (callee for callee in callees if not self.graph.is_kernel(callee))
 
     def _find_waits(self) -> dict[Function, Wait]:
@@ -124,7 +128,7 @@ class Modes:
 
         def callers(function: Function) -> Iterator[Function]:
             is_called = graph.is_device_code(function) and not graph.is_kernel(function)
-            return filter(self._runs_on_device, graph.callers[function] if is_called else ())
+            return filter(self._runs_on_device, graph.callers(function) if is_called else ())
 
         dependent = closure(direct, callers)
         return [f for f in graph.functions if f in dependent or graph.is_kernel(f)]
@@ -143,7 +147,7 @@ class Modes:
                 graph.is_nameless(function)
                 or not graph.is_device_code(function)
                 or function.name in outside
-                or not all(map(graph.is_device_code, graph.callers[function]))
+                or not all(map(graph.is_device_code, graph.callers(function)))
             )
         ]
 
@@ -181,8 +185,8 @@ class Modes:
             group: set[Hashable] = closure([function], ties.__getitem__)
             decided |= group
             kernels = [node for node in group if isinstance(node, Function)]
-            threads = max(map(self.largest_block, kernels))
-            if wait.is_certain or threads <= MAX_SPREAD_THREADS:
+            threads = 0 if wait.is_certain else max(map(self.largest_block, kernels))
+            if threads <= MAX_SPREAD_THREADS:
                 self.spread |= dict.fromkeys(group, wait)
             else:
                 self.too_large |= dict.fromkeys(kernels, threads)
@@ -223,8 +227,9 @@ class Modes:
         """The kernels that are named other than to launch them directly."""
         direct = {(each.file, each.kernel) for each in self.launches if self.launched_by(each)}
         escaping = set(filter(self.graph.is_nameless, self.kernels))
+        names = {kernel.name for kernel in self.kernels}
         for path, file in self.analysis.project.files.items():
-            for name in {kernel.name for kernel in self.kernels}.intersection(file.places):
+            for name in file.places.keys() & names:
                 uses = (at for at in self.graph.uses_in(name, path) if (file, at) not in direct)
                 if not all(_is_query(file, at) or self._is_hidden(file, at) for at in uses):
                     escaping.update(self.graph.named(name, path))
@@ -241,12 +246,15 @@ class Modes:
 
     def largest_block(self, kernel: Function) -> int:
         """The most threads that the kernel is known to be launched with."""
-        launches = self.launches_of.get(kernel, ())
-        sizes = (self.analysis.values.of_tokens(at.file, at.block) for at in launches if at.block)
-        return max((size or 0 for some in sizes for size in some), default=0)
+        return max(map(self._largest_block_of, self.launches_of.get(kernel, ())), default=0)
+
+    def _largest_block_of(self, launch: Launch) -> int:
+        if launch.block and launch not in self._blocks:
+            sizes = self.analysis.values.of_tokens(launch.file, launch.block)
+            self._blocks[launch] = max(size or 0 for size in sizes)
+        return self._blocks.get(launch, 0)
 
 
 def _is_query(file: SourceFile, at: int) -> bool:
     """Whether the token is an argument of a runtime call that launches nothing."""
-    opener = enclosing_bracket(file, at)
-    return opener is not None and file.word(opener - 1).startswith(_QUERIES)
+    return file.word(statement_start(file, at) - 2).startswith(_QUERIES)

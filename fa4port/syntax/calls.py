@@ -31,18 +31,15 @@ class CallGraph:
         self._named: dict[tuple[str, str], list[Function]] = {}
         self.words = {f: self._words_in(f.file, f.extent) for f in self.functions}
         self._qualifiers = {f: self.expanded(f.head, f.file.path) for f in self.functions}
-        self.callees = {f: self._callees(f) for f in self.functions}
-        self.callers: dict[Function, list[Function]] = {f: [] for f in self.functions}
-        for function, callees in self.callees.items():
-            for callee in callees:
-                self.callers[callee].append(function)
+        self._callers: dict[tuple[str, str], list[Function]] = {}
+        self.called_names = {function: self._called_names(function) for function in self.functions}
 
     # Words
 
     def expanded(self, words: Iterable[str], path: str) -> set[str]:
         """`words`, with every word that the macros among them may expand to."""
         result = set(words)
-        for name in result & self.preprocessed.definitions.keys():
+        for name in self.preprocessed.definitions.keys() & result:
             if (name, path) not in self._macro_words:
                 self._macro_words[name, path] = closure([name], lambda n: self._body(n, path))
             result |= self._macro_words[name, path]
@@ -114,12 +111,36 @@ class CallGraph:
         names = sorted(words & self._by_name.keys())
         return [function for name in names for function in self.named(name, path)]
 
-    def _callees(self, function: Function) -> list[Function]:
-        file, body = function.file, function.body
+    def _called_names(self, function: Function) -> set[str]:
+        names = (self.words[function] & self._by_name.keys()) - {"operator"}
         # Every function spells its own name once; only a second time is a call to an overload.
-        names_itself = function.name in file.words_of(body)
-        words = self.words[function] - (set() if names_itself else {function.name})
-        return self.named_by(words - {"operator"}, file.path)
+        if function.name not in function.file.words_of(function.body):
+            names.discard(function.name)
+        return names
+
+    def callees(self, function: Function) -> list[Function]:
+        return self.named_by(self.called_names[function], function.file.path)
+
+    @cached_property
+    def _naming(self) -> dict[str, dict[str, list[Function]]]:
+        """For each function's name, the functions that mention it, by file."""
+        naming: dict[str, dict[str, list[Function]]] = {}
+        for function, names in self.called_names.items():
+            for name in names:
+                naming.setdefault(name, {}).setdefault(function.file.path, []).append(function)
+        return naming
+
+    def callers(self, function: Function) -> list[Function]:
+        key = function.name, function.file.path
+        if key not in self._callers:
+            defined, near = self._by_name[function.name].keys(), self.project.neighbours
+            self._callers[key] = [
+                caller
+                for path, callers in self._naming.get(function.name, {}).items()
+                if function.file.path in near(path) or defined.isdisjoint(near(path))
+                for caller in callers
+            ]
+        return self._callers[key]
 
     # Places
 

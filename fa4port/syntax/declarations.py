@@ -1,7 +1,10 @@
 """Tell the project's own names from CUDA's: a name that the project declares is the project's."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import chain
 
 from fa4port.syntax import word_set
 from fa4port.syntax.outline import (
@@ -23,7 +26,9 @@ QUALIFIERS = word_set(
 )
 _POINTERS = frozenset({"*", "&", "&&"})
 _AFTER_DECLARATOR = word_set("( = ; , [ { ) : >")
+_NEVER_BEFORE = word_set("( [ ; = . -> :: + - / % < ! != == <= >= ? : | || return")
 _MAX_STATEMENT_STEPS = 400
+MAX_NAMESAKES = 32
 
 
 class Reach(Enum):
@@ -50,51 +55,88 @@ class Declarations:
     def __init__(self, preprocessed: Preprocessed) -> None:
         self.preprocessed = preprocessed
         self.project = preprocessed.project
-        self._in_file: dict[tuple[str, str], list[Declaration]] = {}
-        self._near: dict[tuple[str, str], list[Declaration]] = {}
+        self._local: dict[tuple[str, str], list[Declaration]] = {}
+        self._wide: dict[tuple[str, str], list[Declaration]] = {}
+        self._scopes_at: dict[tuple[SourceFile, int], set[str]] = {}
+        self._wide_nearby: dict[tuple[str, str], list[Declaration]] = {}
 
-    def near(self, name: str, path: str) -> list[Declaration]:
-        """The declarations of `name` in the files that are compiled together with `path`."""
-        if (name, path) not in self._near:
-            files = (self.project.files[near] for near in sorted(self.project.neighbours(path)))
-            found = (self._of(name, file) for file in files if name in file.places)
-            self._near[name, path] = [declaration for some in found for declaration in some]
-        return self._near[name, path]
+    def is_declared(self, name: str, path: str) -> bool:
+        """Whether the file declares `name` anywhere, or a neighbour does outside a function."""
+        return bool(self._nearby(name, path) or self._local.get((name, path)))
 
     def meaning(self, file: SourceFile, at: int) -> Declaration | None:
         """The project's declaration that an unqualified or `::` name refers to."""
+        name = file.words[at]
+        if not self.is_declared(name, file.path):
+            return None
         is_global = file.word(at - 1) == "::"
         is_compiled = self.preprocessed.is_compiled(file, at)
         overload = None
-        for declaration in self.near(file.words[at], file.path):
+        for declaration in chain(self._locals_at(name, file, at), self._nearby(name, file.path)):
             if is_compiled and not self.preprocessed.is_compiled(declaration.file, declaration.at):
                 continue
             if declaration.reach is Reach.OVERLOAD:
                 overload = declaration
             elif is_global and declaration.reach in (Reach.TOKENS, Reach.SCOPE):
                 continue
-            elif self._reaches(declaration, file, at):
+            elif declaration.reach is Reach.TOKENS or self._reaches(declaration, file, at):
                 return declaration
         return overload
 
     def nearest(self, name: str, file: SourceFile, at: int) -> Declaration | None:
         """The one declaration that `name` would refer to at the token, if that is clear."""
+        wide = self._nearby(name, file.path)
+        for declaration in self._locals_at(name, file, at):
+            if self.preprocessed.is_compiled(file, declaration.at):
+                return declaration
+        if len(wide) > MAX_NAMESAKES:
+            return None
         visible = [
             declaration
-            for declaration in self.near(name, file.path)
+            for declaration in wide
             if self.preprocessed.is_compiled(declaration.file, declaration.at)
             and self._reaches(declaration, file, at)
         ]
-        local = [declaration for declaration in visible if declaration.reach is Reach.TOKENS]
-        if local:
-            return local[-1]
+        visible = [each for each in visible if each.reach is Reach.SCOPE] or visible
         is_clear = len(visible) == 1 and visible[0].reach in (Reach.GLOBAL, Reach.SCOPE)
         return visible[0] if is_clear else None
 
+    def _locals_at(self, name: str, file: SourceFile, at: int) -> Iterator[Declaration]:
+        """The declarations whose tokens include this one, innermost first."""
+        local = self._local.get((name, file.path), [])
+        number = bisect_right(local, at, key=lambda declaration: declaration.tokens.start)
+        if number:
+            first = self.project.outlines[file.path].outermost_start(at)
+            while number and local[number - 1].tokens.start >= first:
+                number -= 1
+                if at in local[number].tokens:
+                    yield local[number]
+
+    def _nearby(self, name: str, path: str) -> list[Declaration]:
+        """The declarations that reach beyond a function, in the files compiled with `path`."""
+        if (name, path) not in self._wide_nearby:
+            files = (self.project.files[near] for near in sorted(self.project.neighbours(path)))
+            found = (self._read(name, file) for file in files if name in file.places)
+            self._wide_nearby[name, path] = list(chain.from_iterable(found))
+        return self._wide_nearby[name, path]
+
+    def _read(self, name: str, file: SourceFile) -> list[Declaration]:
+        key = name, file.path
+        if key not in self._wide:
+            outline, words = self.project.outlines[file.path], file.words
+            likely = (at for at in file.places[name] if words[at - 1] not in _NEVER_BEFORE)
+            found = list(filter(None, (_declaration(outline, at) for at in likely)))
+            found += (
+                Declaration(file, at, Reach.TOKENS, range(at, macro.body.stop))
+                for macro, at in outline.macro_parameters.get(name, ())
+            )
+            local = (each for each in found if each.reach is Reach.TOKENS)
+            self._local[key] = sorted(local, key=lambda declaration: declaration.tokens.start)
+            self._wide[key] = [each for each in found if each.reach is not Reach.TOKENS]
+        return self._wide[key]
+
     def _reaches(self, declaration: Declaration, file: SourceFile, at: int) -> bool:
         is_here = declaration.file is file
-        if declaration.reach is Reach.TOKENS:
-            return is_here and at in declaration.tokens
         if not self.preprocessed.is_compiled(declaration.file, declaration.at):
             return is_here and at == declaration.at
         if declaration.reach is Reach.MACRO:
@@ -102,22 +144,19 @@ class Declarations:
             return not is_here or at == declaration.at or at >= declaration.tokens.stop
         if declaration.scope is None:
             return True
-        name = declaration.scope.name
-        outline = self.project.outlines[file.path]
-        function = outline.function_at(at)
-        is_member = function is not None and name in function.head[-3:-2]
-        is_opened = any(
-            file.words[max(0, use - 2) : use] == ["using", "namespace"] and use < at
-            for use in file.places.get(name, ())
-        )
-        return is_member or is_opened or any(s.name == name for s in outline.scopes_at(at))
+        return declaration.scope.name in self._open_scopes(file, at)
 
-    def _of(self, name: str, file: SourceFile) -> list[Declaration]:
-        if (name, file.path) not in self._in_file:
+    def _open_scopes(self, file: SourceFile, at: int) -> set[str]:
+        """The classes and namespaces whose members need no qualifier at the token."""
+        if (file, at) not in self._scopes_at:
             outline = self.project.outlines[file.path]
-            found = (_declaration(outline, at) for at in file.places[name])
-            self._in_file[name, file.path] = [each for each in found if each]
-        return self._in_file[name, file.path]
+            names = {scope.name for scope in outline.scopes_at(at)}
+            names.update(name for name, first in outline.opened.items() if first < at)
+            function = outline.function_at(at)
+            if function and file.word(function.name_at - 1) == "::":
+                names.add(file.word(before_angles(file, function.name_at - 2)))
+            self._scopes_at[file, at] = names
+        return self._scopes_at[file, at]
 
 
 def _declaration(outline: Outline, at: int) -> Declaration | None:
@@ -125,22 +164,21 @@ def _declaration(outline: Outline, at: int) -> Declaration | None:
     directive = file.directive_at(at)
     macro = outline.macro_at(at)
     if macro and at < macro.body.start:
-        reach = Reach.MACRO if at == macro.directive.first + 2 else Reach.TOKENS
-        return Declaration(file, at, reach, range(at, macro.body.stop))
+        is_name = at == macro.directive.first + 2
+        return Declaration(file, at, Reach.MACRO, range(at, macro.body.stop)) if is_name else None
     if (directive and not macro) or (macro and at == macro.body.start):
         return None
     function = outline.function_at(at)
     in_body = function is not None and at > function.body.start
     if not declares(file, at, in_body or macro is not None):
         return None
-    opener = enclosing_bracket(file, at)
     if function and at != function.name_at:
-        block = _block_around(file, opener) if in_body else None
+        block = _block_around(file, at) if in_body else None
         stop = file.partners.get(block, function.body.stop) if block else function.body.stop
         return Declaration(file, at, Reach.TOKENS, range(at, stop))
-    if macro or (opener is not None and file.words[opener] == "("):
-        return Declaration(file, at, Reach.TOKENS, range(at, macro.body.stop if macro else at + 1))
     first = statement_start(file, at)
+    if macro or file.word(first - 1) == "(":
+        return Declaration(file, at, Reach.TOKENS, range(at, macro.body.stop if macro else at + 1))
     if file.words[first] == "template" and at < (skip_angles(file, first + 1) or 0):
         return Declaration(file, at, Reach.TOKENS, range(at, statement_at(file, first).stop))
     for scope in outline.scopes_at(at):
@@ -152,13 +190,14 @@ def _declaration(outline: Outline, at: int) -> Declaration | None:
     return Declaration(file, at, Reach.OVERLOAD if file.word(at + 1) == "(" else Reach.GLOBAL)
 
 
-def _block_around(file: SourceFile, opener: int | None) -> int | None:
+def _block_around(file: SourceFile, at: int) -> int | None:
+    opener = _enclosing_bracket(file, at)
     while opener is not None and (file.words[opener] != "{" or _is_enum_body(file, opener)):
-        opener = enclosing_bracket(file, opener)
+        opener = _enclosing_bracket(file, opener)
     return opener
 
 
-def enclosing_bracket(file: SourceFile, at: int) -> int | None:
+def _enclosing_bracket(file: SourceFile, at: int) -> int | None:
     """The innermost bracket that is open at the token."""
     at -= 1
     while at >= 0:
@@ -171,11 +210,11 @@ def enclosing_bracket(file: SourceFile, at: int) -> int | None:
 
 def statement_start(file: SourceFile, at: int) -> int:
     """The first token of the statement, or of the bracketed part, that holds the token."""
-    own_line = file.directive_at(at)
+    floor = file.stretch_start(at)
     for _ in range(_MAX_STATEMENT_STEPS):
         word = file.word(at - 1)
         is_block = word == "}" and file.word(at) not in (",", ")")
-        if word in ("", ";", *OPENERS) or is_block or file.directive_at(at - 1) != own_line:
+        if at <= floor or word == ";" or word in OPENERS or is_block:
             break
         at = min(at - 1, file.partners.get(at - 1, at))
     return at

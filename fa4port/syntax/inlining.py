@@ -64,10 +64,12 @@ class Inliner:
 
     def _macro(self, name: str, place: _Place) -> Macro | None:
         macros = self.graph.preprocessed.macros(name, place.file.path)
-        if len({tuple(macro.words) for macro in macros}) > 1:
-            earlier = [m for m in macros if m.file is place.file and m.body.start <= place.at]
-            return max(earlier, key=lambda macro: macro.body.start, default=None)
-        return macros[0] if macros else None
+        if len(macros) <= 1:
+            return macros[0] if macros else None
+        for macro in reversed(macros):
+            if macro.file is place.file and macro.body.start <= place.at:
+                return macro
+        return macros[0] if all(macro.words == macros[0].words for macro in macros) else None
 
     def _name(self, name: str, waiting: Words, place: _Place) -> Words:
         """The name, with the arguments and members that follow it, which leave `waiting`."""

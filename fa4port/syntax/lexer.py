@@ -3,10 +3,21 @@
 import ctypes
 import re
 from enum import IntEnum
+from operator import add
 
 _NAME = "source.cpp"
 # With the text inside these, libclang has nothing to parse; the raw lexer ignores them.
 _SKIP = b"#if 0\n" * 8
+# The target and the last two options only shorten libclang's start.
+_ARGUMENTS = [
+    "-xc++",
+    "-std=gnu++17",
+    "-nostdinc",
+    "-w",
+    "--target=wasm32",
+    "-undef",
+    "-fno-builtin",
+]
 _SINGLE_FILE_PARSE = 0x400
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
@@ -21,16 +32,19 @@ class Kind(IntEnum):
     COMMENT = 4
 
 
-def lex(text: str) -> tuple[list[int], list[int], list[int]]:
-    """The kind, start and length of each token of `text`, comments included, in characters."""
+Tokens = tuple[list[int], list[int], list[int]]
+"""The kinds of some tokens, and the characters at which they start and end."""
+
+
+def lex(text: str) -> Tokens:
+    """The tokens of `text`, comments included."""
     from clang import cindex
 
     if not text:
         return [], [], []
     # One byte for each character makes libclang's byte offsets the offsets in `text`.
     data = _SKIP + _NOT_ASCII.sub("_", text).encode("ascii")
-    arguments = ["-x", "c++", "-std=gnu++17", "-nostdinc", "-w"]
-    unit = cindex.Index.create().parse(_NAME, arguments, [(_NAME, data)], _SINGLE_FILE_PARSE)
+    unit = cindex.Index.create().parse(_NAME, _ARGUMENTS, [(_NAME, data)], _SINGLE_FILE_PARSE)
     extent = unit.get_extent(_NAME, (len(_SKIP), len(data)))
     tokens = ctypes.POINTER(cindex.Token)()
     count = ctypes.c_uint()
@@ -45,4 +59,4 @@ def lex(text: str) -> tuple[list[int], list[int], list[int]]:
     step = size // fields.itemsize
     origin = extent.start.int_data
     starts = [location - origin for location in fields[1::step]]
-    return fields[0::step].tolist(), starts, fields[2::step].tolist()
+    return fields[0::step].tolist(), starts, list(map(add, starts, fields[2::step]))

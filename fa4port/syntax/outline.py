@@ -5,12 +5,14 @@ the bodies of macros.
 """
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from fa4port.syntax.macros import Macro, macros_of
 from fa4port.syntax.source import OPENERS, SourceFile
+from fa4port.syntax.statements import statement_at
 
 CLASS_KEYS = frozenset({"struct", "class", "union", "enum"})
 ATTRIBUTES = frozenset(
@@ -24,6 +26,7 @@ ATTRIBUTES = frozenset(
     }
 )
 _ANGLE_DEPTH = {"<": 1, ">": -1, ">>": -2}
+_MAX_HEAD_TOKENS = 200
 _MAX_TEMPLATE_TOKENS = 2000
 
 
@@ -44,6 +47,7 @@ class Function:
     """A function definition. Lambdas and local classes belong to the function around them."""
 
     file: SourceFile
+    name: str
     name_at: int
     first: int
     parameters: int
@@ -52,10 +56,6 @@ class Function:
     """From the { to the }, both included."""
     is_template: bool
     scope: Scope | None
-
-    @property
-    def name(self) -> str:
-        return self.file.words[self.name_at]
 
     @property
     def head(self) -> list[str]:
@@ -91,6 +91,20 @@ def before_angles(file: SourceFile, at: int) -> int:
     return at
 
 
+class _Index:
+    def __init__(self, functions: list[Function]) -> None:
+        self.functions = functions
+        self.firsts = [function.first for function in functions]
+
+    def holding(self, at: int) -> Function | None:
+        number = bisect_right(self.firsts, at) - 1
+        return (
+            self.functions[number]
+            if number >= 0 and at < self.functions[number].body.stop
+            else None
+        )
+
+
 class Outline:
     def __init__(self, file: SourceFile) -> None:
         self.file = file
@@ -98,22 +112,47 @@ class Outline:
         self.functions: list[Function] = []
         self.scopes: list[Scope] = []
         self._read(range(len(file.words)), None)
-        self._outside_macros = list(self.functions)
+        outside_macros = len(self.functions)
         for macro in self.macros:
             self._read(macro.body, None)
-        self._inside_macros = self.functions[len(self._outside_macros) :]
+        self._outside_macros = _Index(self.functions[:outside_macros])
+        self._inside_macros = _Index(self.functions[outside_macros:])
 
     def function_at(self, at: int) -> Function | None:
         """The function that holds the token. A macro's body is not part of the code around it."""
         directive = self.file.directive_at(at)
         in_macro = directive is not None and directive.name == "define"
-        functions = self._inside_macros if in_macro else self._outside_macros
-        number = bisect_right(functions, at, key=lambda function: function.first) - 1
-        return functions[number] if number >= 0 and at < functions[number].body.stop else None
+        return (self._inside_macros if in_macro else self._outside_macros).holding(at)
 
     def macro_at(self, at: int) -> Macro | None:
         directive = self.file.directive_at(at)
         return self._macros_by_line.get(directive.first) if directive else None
+
+    @cached_property
+    def macro_parameters(self) -> dict[str, list[tuple[Macro, int]]]:
+        """Each name in a macro's parameter list, with its macro and its token."""
+        parameters = defaultdict(list)
+        for macro in self.macros:
+            for at in range(macro.directive.first + 3, macro.body.start):
+                parameters[self.file.words[at]].append((macro, at))
+        return dict(parameters)
+
+    @cached_property
+    def opened(self) -> dict[str, int]:
+        """Each namespace in a `using namespace`, with the first token at which one opens it."""
+        file = self.file
+        opened: dict[str, int] = {}
+        for at in file.find("namespace"):
+            if file.word(at - 1) == "using":
+                opened.setdefault(file.word(statement_at(file, at).stop - 2), at)
+        return opened
+
+    def outermost_start(self, at: int) -> int:
+        """The first token of the outermost class, function or macro around the token, if any."""
+        function, macro = self.function_at(at), self.macro_at(at)
+        starts = [scope.first for scope in self.scopes_at(at) if scope.kind != "namespace"]
+        starts += [macro.directive.first] if macro else []
+        return min([*starts, function.first if function else at - _MAX_HEAD_TOKENS])
 
     @cached_property
     def _macros_by_line(self) -> dict[int, Macro]:
@@ -177,7 +216,16 @@ class Outline:
         operator = [at for at in head if self.file.words[at] == "operator"]
         name_at = operator[0] if operator else before_angles(self.file, parameters - 1)
         self.functions.append(
-            Function(self.file, name_at, head[0], parameters, body, is_template, scope)
+            Function(
+                self.file,
+                self.file.words[name_at],
+                name_at,
+                head[0],
+                parameters,
+                body,
+                is_template,
+                scope,
+            )
         )
         return True
 

@@ -1,7 +1,7 @@
 """Which #if branches are compiled. Where a condition cannot be decided, both sides count."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,6 +15,8 @@ ARCH = "__CUDA_ARCH__"
 # Enough for X-macro headers, and an end to headers that include each other without guards.
 MAX_INCLUSIONS = 16
 MAX_INCLUDE_DEPTH = 200
+
+_COMMAND_LINE = "<command line>"
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Compiler:
 
 @cache
 def _defined_by(definitions: tuple[str, ...]) -> dict[str, Macro]:
-    file = SourceFile("<command line>", as_source(definitions))
+    file = SourceFile(_COMMAND_LINE, as_source(definitions))
     return {macro.name: macro for macro in macros_of(file)}
 
 
@@ -83,7 +85,8 @@ class Preprocessed:
         self.compiler = compiler
         self.on_device: dict[str, set[int]] = {}
         """For each file that is read, the first token of each line that opens a taken branch."""
-        self.definitions: dict[str, dict[Macro, None]] = defaultdict(dict)
+        self.definitions: dict[str, dict[str, dict[Macro, None]]] = {}
+        """The compiled macros, by name and by file."""
         self.older_arch = {
             (conditional.path, line.first): arch
             for conditional, arch in compiler.older_arch.items()
@@ -103,11 +106,14 @@ class Preprocessed:
             path: _skipped_ranges(file, compiler, self.on_device.get(path), on_host.get(path))
             for path, file in project.files.items()
         }
+        self._edges = {
+            path: [edge for gap in gaps for edge in (gap.start, gap.stop)]
+            for path, gaps in self._skipped.items()
+        }
+        self._visible_macros: dict[tuple[str, str], list[Macro]] = {}
 
     def is_compiled(self, file: SourceFile, at: int) -> bool:
-        skipped = self._skipped[file.path]
-        number = bisect_right(skipped, at, key=lambda tokens: tokens.start) - 1
-        return number < 0 or at not in skipped[number]
+        return bisect_right(self._edges[file.path], at) % 2 == 0
 
     def compiled(self, file: SourceFile, tokens: range) -> Iterator[range]:
         """The parts of `tokens` that are compiled."""
@@ -122,19 +128,23 @@ class Preprocessed:
 
     def macros(self, name: str, path: str) -> list[Macro]:
         """The compiled definitions of `name` that the file `path` may see."""
-        near = self.project.neighbours(path)
-        return [
-            macro
-            for macro in self.definitions.get(name, ())
-            if macro.file.path in near or macro.file.path not in self.project.files
-        ]
+        if name not in self.definitions:
+            return []
+        if (name, path) not in self._visible_macros:
+            by_path = self.definitions[name]
+            paths = sorted(by_path.keys() & {*self.project.neighbours(path), _COMMAND_LINE})
+            self._visible_macros[name, path] = [macro for at in paths for macro in by_path[at]]
+        return self._visible_macros[name, path]
+
+    def define(self, macro: Macro) -> None:
+        self.definitions.setdefault(macro.name, {}).setdefault(macro.file.path, {})[macro] = None
 
     def _run_passes(self, path: str, given: tuple[str, ...], on_host: dict[str, set[int]]) -> None:
         compiler = self.compiler
         host = _defined_by(compiler.definitions + given)
         device = _defined_by(compiler.device_definitions)
         for macro in _defined_by(given).values():
-            self.definitions[macro.name][macro] = None
+            self.define(macro)
         _Pass(self, host | device, self.on_device).read(path)
         _Pass(self, dict(host), on_host).read(path)
 
@@ -173,7 +183,7 @@ class _Pass:
         operand = file.words[line.operands[0]]
         if macro := self.result.project.outlines[file.path].macro_at(line.first):
             self.defined[operand] = macro
-            self.result.definitions[operand][macro] = None
+            self.result.define(macro)
         elif line.name == "undef":
             self.defined.pop(operand, None)
         elif (line.name, operand) == ("pragma", "once"):

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
+from operator import not_
 
 from fa4port.errors import BadInput
 from fa4port.findings import Edit, Span
 from fa4port.syntax.encoding import Encoding, decode
-from fa4port.syntax.lexer import Kind, lex
+from fa4port.syntax.lexer import Kind, Tokens, lex
 
 MAX_NESTING = 256
 
@@ -44,15 +45,17 @@ class Directive:
 class SourceFile:
     """Comments are not tokens here, and `words` are free of line continuations."""
 
-    def __init__(self, path: str, text: str, encoding: Encoding | None = None) -> None:
+    def __init__(
+        self, path: str, text: str, encoding: Encoding | None = None, tokens: Tokens | None = None
+    ) -> None:
+        """`tokens` are those of `text`, where the caller has them already."""
         self.path = path
         self.text = text
         self.encoding = encoding or Encoding()
-        kinds, starts, lengths = lex(text)
-        ends = [start + length for start, length in zip(starts, lengths, strict=True)]
+        kinds, starts, ends = tokens or lex(text)
         comment = int(Kind.COMMENT)
         is_code = [kind != comment for kind in kinds]
-        self.comments = [(starts[i], ends[i]) for i, code in enumerate(is_code) if not code]
+        self.comments = list(compress(zip(starts, ends, strict=True), map(not_, is_code)))
         self.kinds = list(compress(kinds, is_code))
         self.starts = list(compress(starts, is_code))
         self.ends = list(compress(ends, is_code))
@@ -64,6 +67,14 @@ class SourceFile:
     @classmethod
     def from_bytes(cls, path: str, data: bytes) -> "SourceFile":
         return cls(path, *decode(data, path))
+
+    def excerpt(self, first: int, last: int) -> "SourceFile":
+        """Tokens `first` to `last` as a file of their own, without lexing again."""
+        origin, part = self.starts[first], slice(first, last + 1)
+        starts, ends = ([at - origin for at in each[part]] for each in (self.starts, self.ends))
+        return SourceFile(
+            self.path, self.spelling(first, last), None, (self.kinds[part], starts, ends)
+        )
 
     def _join_continued_words(self) -> None:
         for match in _CONTINUATION.finditer(self.text):
@@ -100,7 +111,7 @@ class SourceFile:
 
     def find(self, *words: str) -> list[int]:
         """The tokens that spell one of `words`, in order."""
-        return sorted(at for word in words for at in self.places.get(word, ()))
+        return sorted(chain.from_iterable(self.places.get(word, ()) for word in words))
 
     def spelling(self, first: int, last: int) -> str:
         """The text from token `first` to token `last`, both included."""
@@ -161,6 +172,14 @@ class SourceFile:
             return self.directives[number]
         return None
 
+    def stretch_start(self, at: int) -> int:
+        """Where the token's preprocessor line starts, or else where the last such line ended."""
+        number = bisect_right(self._directive_firsts, at) - 1
+        if number < 0:
+            return 0
+        line = self.directives[number]
+        return line.first if at < line.stop else line.stop
+
     def line_end(self, at: int) -> int:
         """Where the token's line ends, after any continuations and block comments."""
         for match in _LINE_END_OR_CONTINUATION.finditer(self.text, self.ends[at]):
@@ -200,7 +219,8 @@ class SourceFile:
             done = stop
             if directive.name in IF_DIRECTIVES:
                 conditionals.append((directive, list(open_now), []))
-                self._check_nesting(len(conditionals), directive.first)
+                if len(conditionals) > MAX_NESTING:
+                    raise self._too_deep(directive.first)
             elif directive.name in ELSE_DIRECTIVES and conditionals:
                 _, before, branches = conditionals[-1]
                 branches.append(open_now)
@@ -217,17 +237,17 @@ class SourceFile:
         for at in brackets:
             if words[at] in OPENERS:
                 open_now.append((at,))
-                self._check_nesting(len(open_now), at)
+                if len(open_now) > MAX_NESTING:
+                    raise self._too_deep(at)
             elif open_now and OPENERS[words[open_now[-1][0]]] == words[at]:
                 for opener in open_now.pop():
                     partners[opener] = at
                     partners.setdefault(at, opener)
 
-    def _check_nesting(self, depth: int, at: int) -> None:
-        if depth > MAX_NESTING:
-            raise BadInput(
-                f"{self.span(at)}: brackets or #if nest deeper than the limit of {MAX_NESTING}"
-            )
+    def _too_deep(self, at: int) -> BadInput:
+        return BadInput(
+            f"{self.span(at)}: brackets or #if nest deeper than the limit of {MAX_NESTING}"
+        )
 
     def split(self, first: int, stop: int, separator: str = ",") -> list[range]:
         """Cut a range of tokens at each `separator` that no bracket encloses."""

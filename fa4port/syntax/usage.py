@@ -16,10 +16,11 @@ class Usage:
     def __init__(self, analysis: Analysis, suspects: Iterable[Function] = ()) -> None:
         self.analysis = analysis
         self.graph = graph = analysis.graph
-        suspects = closure(suspects, graph.callers.__getitem__)
+        suspects = closure(suspects, graph.callers)
         self._discarded = {function: list(self._discards(function)) for function in suspects}
         self._never_chosen = {f for f in suspects if self._is_unchosen_specialisation(f)}
         self._members: dict[str, list[Function]] = defaultdict(list)
+        self._followed: set[tuple[str, str]] = set()
         roots = []
         for function in graph.functions:
             if self._is_root(function):
@@ -67,7 +68,14 @@ class Usage:
 
     def _uses(self, function: Function) -> set[Function]:
         words = self._kept_words(function)
-        callees = (callee for callee in self.graph.callees[function] if callee.name in words)
+        path = function.file.path
+        names = {
+            name
+            for name in self.graph.called_names[function] & words
+            if (name, path) not in self._followed
+        }
+        self._followed.update((name, path) for name in names)
+        callees = self.graph.named_by(names, path)
         return {*callees, *self._members_of(words)} - self._never_chosen
 
     def _discards(self, function: Function) -> Iterator[range]:
