@@ -16,7 +16,9 @@ from fa4port.profile.binaries import kernels_in
 from fa4port.profile.machine import MACHINES
 from fa4port.profile.occupancy import resources
 from fa4port.profile.results import BASELINE_ROUTE, CaseProfile, KernelProfile, Profiling
+from fa4port.progress import note
 from fa4port.runners.base import Execution, Runner
+from fa4port.runners.calls import RunFailed
 from fa4port.runners.choice import EmulatorRunner, RunnerOptions, choose_runner
 from fa4port.targets import Target
 from fa4port.verify.build import PortBuilder
@@ -118,6 +120,17 @@ class _Profiler:
         kernels = profile_launches(launches, self.builder.target)
         return CaseProfile(prepared.case.name, None, kernels, peak)
 
+    def _emulate_if_short(self, prepared: Prepared, seconds: float) -> CaseProfile:
+        """Add to a measurement what hardware does not count, where the emulator can."""
+        toolchain, target = self.builder.toolchain, self.builder.target
+        if target.emulated and seconds <= LONGEST_EMULATED_SECONDS:
+            runner = choose_runner(toolchain, target, RunnerOptions("emulator"))
+            try:
+                return self._emulate(prepared, runner)
+            except RunFailed as error:
+                note(f"{prepared.case.name} was measured, but failed in the emulator: {error}")
+        return CaseProfile(prepared.case.name, None, [])
+
     def _measure(self, prepared: Prepared) -> CaseProfile:
         toolchain, target = self.builder.toolchain, self.builder.target
         is_call = prepared.call is not None
@@ -127,10 +140,7 @@ class _Profiler:
             is_call=is_call,
             counters=hardware.CDNA_COUNTERS if target.name in MACHINES else (),
         )
-        emulated = CaseProfile(prepared.case.name, None, [])
-        if target.emulated and measured.kernel_seconds <= LONGEST_EMULATED_SECONDS:
-            runner = choose_runner(toolchain, target, RunnerOptions("emulator"))
-            emulated = self._emulate(prepared, runner)
+        emulated = self._emulate_if_short(prepared, measured.kernel_seconds)
         kernels = {kernel.symbol: kernel for kernel in emulated.kernels}
         metadata = kernels_in(self.builder.binary(prepared.roots, shared=is_call).path, toolchain)
         for kernel in measured.kernels:

@@ -67,6 +67,7 @@ def kind_of(opcode: str) -> Kind:
     return next(kind for pattern, kind in KINDS if re.match(pattern, opcode))
 
 
+@functools.lru_cache(maxsize=65536)
 def cost_of(instruction: Instruction, gpu: Machine) -> Cost:
     opcode = instruction.opcode
     match kind := kind_of(opcode):

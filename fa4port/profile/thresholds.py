@@ -9,7 +9,7 @@ from fa4port.profile.names import short_name
 from fa4port.profile.results import BASELINE_ROUTE, Profiling, Threshold, Verdict
 from fa4port.targets import get_target
 
-TOO_LARGE = "was not emulated; use --runner emulator or a smaller case"
+NOT_EMULATED = "was not emulated; use --runner emulator or a smaller case"
 
 
 class _Figures(NamedTuple):
@@ -56,7 +56,7 @@ def _coalescing(profiling: Profiling) -> _Figures:
     for case in profiling.cases:
         for kernel in case.kernels:
             if kernel.counted is None:
-                figures.unknown.append(f"{case.name} {TOO_LARGE}")
+                figures.unknown.append(f"{case.name} {NOT_EMULATED}")
             elif kernel.counted.coalescing is not None:
                 place = f"{short_name(kernel.name)} of {case.name}"
                 figures.found.append((kernel.counted.coalescing, place))
@@ -82,7 +82,7 @@ def _peak_memory(profiling: Profiling) -> _Figures:
         if case.peak_memory is not None:
             figures.found.append((case.peak_memory / capacity, case.name))
         elif case.kernels:
-            figures.unknown.append(f"{case.name} {TOO_LARGE}")
+            figures.unknown.append(f"{case.name} {NOT_EMULATED}")
     return figures
 
 

@@ -12,6 +12,7 @@ from fa4port.profile.results import CaseProfile, KernelProfile, Profiling
 from fa4port.reports.model import Table
 from fa4port.reports.wording import count
 from fa4port.targets import GIB, KIB, get_target
+from fa4port.templates import HELPER_FOLDER
 
 WIDTH = 80
 ABSENT = "-"
@@ -170,9 +171,14 @@ def _worst_lines(kernel: KernelProfile) -> Rows:
     for loss, spots in losses.items():
         for spot in spots:
             if spot.share >= SMALLEST_SHOWN_LOSS:
-                ends = dict.fromkeys([spot.frames[0], spot.frames[-1]])
-                place = " from ".join(PurePath(frame).name for frame in ends)
-                yield [place, _percent(spot.share), loss]
+                yield [_place(spot), _percent(spot.share), loss]
+
+
+def _place(spot: Hotspot) -> str:
+    """The innermost line outside the helper headers, and its caller."""
+    frames = [PurePath(frame) for frame in spot.frames]
+    own = [frame for frame in frames if frame.parts[0] != HELPER_FOLDER]
+    return " from ".join(frame.name for frame in (own or frames)[:2])
 
 
 def _comparison(profiling: Profiling, cases: Sequence[CaseProfile]) -> Table:

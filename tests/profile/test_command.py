@@ -7,8 +7,15 @@ import subprocess
 import pytest
 from commands import edit, fa4port, ported_copy
 
+from fa4port import emulator
+from fa4port.port import require_port
+from fa4port.profile.timing import estimate
+from fa4port.runners.choice import RunnerOptions, choose_runner
 from fa4port.targets import TARGETS
 from fa4port.toolchain.compiler import BASE_FLAGS
+from fa4port.verify.build import PortBuilder
+from fa4port.verify.project import open_project
+from fa4port.verify.running import prepare, run_case
 
 PROJECT = "tests/profile/project"
 
@@ -92,6 +99,19 @@ def test_the_longest_workgroup_decides_and_launches_add_up(kernels):
     assert thrice["launches"] == 3
     assert once["modelled"]["cycles"] > 4000 * 4
     assert thrice["modelled"]["cycles"] == pytest.approx(3 * once["modelled"]["cycles"], rel=0.01)
+
+
+def test_a_large_copy_runs_at_hbms_speed(folder):
+    out = folder / "kernels_out"
+    builder, project = PortBuilder(out, require_port(out)), open_project(folder / "src")
+    options = RunnerOptions("emulator", emulation=emulator.Options(profile=True))
+    runner = choose_runner(builder.toolchain, builder.target, options)
+    prepared = prepare(project, *project.select(["dense"]))
+    launches = run_case(project, prepared, builder, runner).execution.launches
+    assert not estimate(launches, builder.target).limited_by_hbm
+    large = estimate(launches, builder.target, copies=5000)
+    assert large.limited_by_hbm
+    assert 5000 * 2 * 4 * 4096 / large.seconds == pytest.approx(5.3e12)
 
 
 def test_peak_memory_is_that_of_the_tensors(everything):
