@@ -1,6 +1,7 @@
 """The commands that compile and run code."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,9 @@ import typer
 
 from fa4port.cli import options as shared
 from fa4port.cli.options import DEFAULT_OUT, RunnerKind
+from fa4port.cli.porting import check_migration
 from fa4port.cli.reporting import reporting
-from fa4port.errors import BadInput, CheckFailed
+from fa4port.errors import BadInput, CheckFailed, Fa4portError
 from fa4port.progress import note, working
 
 DEFAULT_SOURCES = Path("kernels_src")
@@ -115,6 +117,9 @@ def verify(
             jobs,
         )
         report.verification = check.verify(port or out, options)
+        if html:
+            with suppress(Fa4portError):  # the verdict stands without the sources' text
+                report.sources = check_migration(port or out)
 
 
 def _default_sources() -> Path:

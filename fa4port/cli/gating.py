@@ -1,18 +1,15 @@
 """The one CI step."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from fa4port.cli import options as shared
 from fa4port.cli.options import DEFAULT_OUT, RunnerKind
+from fa4port.cli.porting import check_migration
 from fa4port.cli.profiling import Routes, parse_routes, profile_port
 from fa4port.cli.reporting import noting_errors, reporting
-
-if TYPE_CHECKING:
-    from fa4port.reports.model import Migration
 
 
 def gate(
@@ -56,7 +53,7 @@ def gate(
         record = require_port(out)
         # Later stages still run after this one fails, so that one run shows every cause.
         with noting_errors(report):
-            report.migration = _check_migration(out)
+            report.migration = check_migration(out)
         project = check.project_of(out, record)
         # Only one shard builds the units that no case needs.
         if options.shard[0] == 1:
@@ -65,11 +62,3 @@ def gate(
         if compared or project.manifest.thresholds != Thresholds():
             plain_runner = shared.runner_options(runner, runner_command)
             report.profile = profile_port(out, (), options.shard, plain_runner, jobs, compared)
-
-
-def _check_migration(out: Path) -> "Migration":
-    from fa4port import migrate
-    from fa4port.reports.model import Migration
-
-    plan = migrate.plan_again(out)
-    return Migration(plan, plan.stale(), written=False)

@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -11,6 +11,9 @@ from fa4port.cli import options as shared
 from fa4port.cli.options import DEFAULT_OUT
 from fa4port.cli.reporting import reporting
 from fa4port.targets import DEFAULT_TARGET, TARGETS
+
+if TYPE_CHECKING:
+    from fa4port.reports.model import Migration
 
 
 class Wavefront(StrEnum):
@@ -102,6 +105,15 @@ def migrate(
         if not (check or diff):
             engine.write(plan)
         report.migration = Migration(plan, plan.stale() if check else {}, not (check or diff))
+
+
+def check_migration(out: Path) -> "Migration":
+    """What `migrate --check` finds, with the sources and options that the port remembers."""
+    from fa4port.migrate import plan_again
+    from fa4port.reports.model import Migration
+
+    plan = plan_again(out)
+    return Migration(plan, plan.stale(), written=False)
 
 
 def rules(

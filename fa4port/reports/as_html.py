@@ -55,7 +55,7 @@ def render(report: Report) -> str:
         report=report,
         wording=wording,
         rules=RULES,
-        files=list(_file_pairs(report.migration)) if report.migration else [],
+        files=list(_file_pairs(shown)) if (shown := report.migration or report.sources) else [],
     )
 
 

@@ -65,6 +65,8 @@ class Table:
 class Report:
     command: str
     migration: Migration | None = None
+    # For the HTML page of a command that does not judge the port's text.
+    sources: Migration | None = None
     build: Build | None = None
     recording: Recording | None = None
     verification: Verification | None = None

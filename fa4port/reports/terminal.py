@@ -29,8 +29,10 @@ def show(report: Report) -> None:
     for run in (report.recording, report.verification):
         if run:
             _show_cases(screen, run.results)
-    for table in report.profile_tables():
-        _show_table(screen, table)
+    if report.command == "profile":  # a gate's log keeps to its verdicts
+        for table in report.profile_tables():
+            _show_table(screen, table)
+        screen.line()
     for check in report.checks():
         if check.group == "threshold" or (check.group == "profile" and check.exit_code):
             _show_check(screen, check)

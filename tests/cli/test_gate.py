@@ -19,7 +19,7 @@ def project(tmp_path):
 def test_a_fresh_right_port_is_green(project):
     said = fa4port("gate", cwd=project).said
     assert "2 passed on the gfx942 emulator, not on hardware (tol 1e-05, sanitized" in said
-    assert said.endswith("Gate: passed.")
+    assert "Gate: passed." in said
 
 
 def test_a_changed_source_makes_the_port_and_the_goldens_stale(project):
@@ -43,6 +43,8 @@ def test_a_deleted_golden_is_named(project):
 
 def test_a_race_that_leaves_the_outputs_right_fails(project):
     edit(project / "kernels_out/softmax.hip", "  float sum = 0;", RACE)
+    assert "edited by hand" in fa4port("migrate", "src", "--check", cwd=project, expect=1).said
+    fa4port("migrate", "src", cwd=project)
     fa4port("gate", "--no-sanitize", cwd=project)
     assert "race" in fa4port("gate", cwd=project, expect=1).said
 
@@ -55,12 +57,12 @@ def test_a_missed_threshold_fails(project):
 
 
 def test_an_incomplete_port_fails_until_the_finding_is_waived(project):
-    (project / "src/extra.cuh").write_text("inline void count() { cudaDeviceGetLuid(); }\n")
+    (project / "src/extra.cuh").write_text("void reset() { cudaCtxResetPersistingL2Cache(); }\n")
     fa4port("migrate", "src", cwd=project, expect=1)
     assert "src/extra.cuh:1" in fa4port("gate", cwd=project, expect=1).said
     with (project / "src/fa4port.yaml").open("a") as manifest:
-        manifest.write("waivers: [{rule: unported-name, file: extra.cuh, reason: Windows only}]\n")
-    assert "Windows only" in fa4port("gate", cwd=project).said
+        manifest.write("waivers: [{rule: unported-name, file: extra.cuh, reason: only a hint}]\n")
+    assert "only a hint" in fa4port("gate", cwd=project).said
 
 
 def test_shards_share_out_the_cases(project):

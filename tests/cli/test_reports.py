@@ -16,7 +16,9 @@ FORMATS = {"json": "json", "junit": "xml", "sarif": "sarif", "markdown": "md", "
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     folder = ported_copy("examples/softmax", tmp_path_factory.mktemp("reports"))
-    (folder / "src/<b> é.cuh").write_text(f"// {MARKUP}\ninline void f() {{ cudaNotInHip(); }}\n")
+    (folder / "src/<b> é.cuh").write_text(
+        f"// {MARKUP}\nvoid f() {{ cudaCtxResetPersistingL2Cache(); }}\n"
+    )
     tolerance = json.dumps({"tol": 2e-5, "reason": MARKUP})
     edit(folder / "src/fa4port.yaml", "call: softmax", f"call: softmax\n    tolerance: {tolerance}")
     fa4port("migrate", "src", cwd=folder, expect=1)
@@ -39,7 +41,8 @@ def test_terminal(reports):
     assert "\x1b" not in text
     assert "[red]d" in text
     assert (
-        f"      2 | inline void f() {{ cudaNotInHip(); }}\n        | {' ' * 18}{'^' * 12}\n" in text
+        f"      2 | void f() {{ cudaCtxResetPersistingL2Cache(); }}\n        | {' ' * 11}{'^' * 29}\n"
+        in text
     )
 
 
@@ -47,7 +50,7 @@ def test_json(reports):
     report = json.loads(reports["json"], parse_constant=pytest.fail)
     assert (report["version"], report["passed"], report["exit_code"]) == (1, False, 1)
     manual = [f for f in report["migration"]["findings"] if f["fidelity"] == "manual"]
-    assert [(f["file"], f["line"], f["column"]) for f in manual] == [("src/<b> é.cuh", 2, 19)]
+    assert [(f["file"], f["line"], f["column"]) for f in manual] == [("src/<b> é.cuh", 2, 12)]
     output = report["verification"]["cases"][0]["outputs"][1]
     assert (output["name"], output["passed"], output["tolerance"]["reason"]) == ("y", False, MARKUP)
 
@@ -66,7 +69,7 @@ def test_sarif(reports):
     }
     assert run["results"][0]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "src/%3Cb%3E%20%C3%A9.cuh"},
-        "region": {"startLine": 2, "startColumn": 19},
+        "region": {"startLine": 2, "startColumn": 12},
     }
 
 
