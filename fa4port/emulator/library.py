@@ -39,6 +39,9 @@ def _build(toolchain: Toolchain, flags: list[str], soname: str, folder: Path) ->
     sources = [*sorted(CORE.rglob("*.cpp")), stubs]
     objects = processes.in_parallel(functools.partial(_compile, toolchain, flags), sources)
     names = [f"-Wl,-soname,{soname}", "-Xlinker", f"--version-script={versions}", "-Wl,-z,defs"]
+    # Work runs as it is submitted, so each thread's own default stream is like any other.
+    per_thread = [name for group in exports.values() for name in group if name.endswith("_spt")]
+    names += [f"-Wl,--defsym={name}={name.removesuffix('_spt')}" for name in per_thread]
     processes.run_tool([toolchain.clang, *LINK_FLAGS, *objects, *names, "-o", folder / soname])
     (folder / "libamdhip64.so").symlink_to(soname)
 

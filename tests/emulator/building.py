@@ -25,8 +25,8 @@ class Run:
     def expect_clean(self):
         """The self-checking programs print only what went wrong, and then "checked N"."""
         *complaints, verdict = self.stdout.splitlines() or [""]
-        assert [str(fault) for fault in self.faults] == []
-        assert (self.returncode, complaints, self.stderr) == (0, [], "")
+        problems = [*map(str, self.faults), *complaints, *self.stderr.splitlines()]
+        assert (self.returncode, problems) == (0, []), "\n".join(problems[:20])
         assert int(verdict.removeprefix("checked ")) > 0
 
 

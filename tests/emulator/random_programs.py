@@ -16,11 +16,14 @@ COMMON_FORMS = (
     "-{a}",
     "{p} ? {a} : {b}",
     "called<{T}>({a}, {b}, {p})",
+)
+PAIR_FORMS = (
     "join<{T}>(Pair<{T}>{{{a}, {b}}} + Pair<{T}>{{{c}, {a}}})",
     "join<{T}>(Pair<{T}>{{{a}, {b}}} * Pair<{T}>{{{c}, {b}}}.yx)",
 )
 INTEGER_FORMS = (
     *COMMON_FORMS,
+    *PAIR_FORMS,
     "{a} * {b} + {c}",
     "{a} / divisor({b})",
     "{a} % divisor({b})",
@@ -34,7 +37,8 @@ INTEGER_FORMS = (
     "{a} >> {bit} & {small}",
     "({a} << {bit}) + {b}",
     "({a} & 0xff00) | ({b} & 0xff)",
-    "({a} & 0xffffff) * ({b} & 0xffff)",
+    # In 32 bits: in 64, LLVM 21 can lose the first mask when it forms v_mad_u64_u32.
+    "(u32({a}) & 0xffffff) * (u32({b}) & 0xffff)",
     "multiply_high({a}, {b})",
     "__builtin_elementwise_min({a}, {b})",
     "__builtin_elementwise_max(__builtin_elementwise_min({a}, {b}), {c})",
@@ -53,6 +57,7 @@ INTEGER_FORMS = (
 BF16_FORMS = (*COMMON_FORMS, "{a} / {b}", "from_bits<{T}>(to_bits({a}) ^ {n})")
 FLOAT_FORMS = (
     *BF16_FORMS,
+    *PAIR_FORMS,
     "__builtin_elementwise_fma({a}, {b}, {c})",
     "join<{T}>(__builtin_elementwise_fma("
     "Pair<{T}>{{{a}, {b}}}, -Pair<{T}>{{{c}, {c}}}, Pair<{T}>{{{b}, {a}}}))",
@@ -63,7 +68,7 @@ FLOAT_FORMS = (
     "__builtin_elementwise_trunc({a})",
     "__builtin_elementwise_rint({a})",
     "__builtin_elementwise_round({a})",
-    "__builtin_elementwise_copysign({a}, canonical({b}))",
+    "__builtin_elementwise_copysign({a}, from_bits<{T}>(to_bits({b})))",
     "positive_zero(__builtin_elementwise_min({a}, {b}))",
     "positive_zero(__builtin_elementwise_max(__builtin_elementwise_min({a}, {b}), {c}))",
     "positive_zero(__builtin_elementwise_minimum({a}, {b}))",

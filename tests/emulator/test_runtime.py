@@ -1,6 +1,7 @@
 """The stand-in for libamdhip64: its API, its scheduling and what kernels print."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -13,7 +14,11 @@ from fa4port.targets import get_target
 
 
 def test_calls_give_the_right_results_and_error_codes():
-    run("runtime.hip").expect_clean()
+    result = run("runtime.hip")
+    too_many_threads, too_much_lds = result.stderr.splitlines()
+    assert "129 threads, and its limit on gfx942 is 128" in too_many_threads
+    assert "65537 bytes of LDS, and its limit on gfx942 is 65536" in too_much_lds
+    replace(result, stderr="").expect_clean()
 
 
 @pytest.mark.parametrize("target", EMULATED)

@@ -19,17 +19,24 @@ using u32 = uint32_t;
 using i64 = int64_t;
 using u64 = uint64_t;
 using f16 = _Float16;
-using bf16 = __bf16;
 using f32 = float;
 using f64 = double;
 template <class T>
 using Pair = T __attribute__((ext_vector_type(2)));
 
-// Older libgcc lacks this.
-extern "C" __attribute__((used)) inline bf16 __truncsfbf2(f32 x) {
-  const u32 bits = __builtin_bit_cast(u32, x);
-  return __builtin_bit_cast(bf16, u16(x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16));
-}
+#ifdef __HIP_DEVICE_COMPILE__
+using bf16 = __bf16;
+#else
+// On x86, __bf16 needs a recent libgcc and may keep more precision than the type has.
+struct bf16 {
+  __host__ __device__ explicit bf16(f32 x) {
+    const u32 wide = __builtin_bit_cast(u32, x);
+    bits = x != x ? 0x7fc0 : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
+  }
+  __host__ __device__ operator f32() const { return __builtin_bit_cast(f32, u32{bits} << 16); }
+  u16 bits;
+};
+#endif
 
 constexpr int kWords = 32, kThreads = 128, kUniformRuns = 8;
 
@@ -38,16 +45,17 @@ constexpr bool kIsFloat = !std::is_integral_v<T>;
 template <class T>
 using Bits = std::conditional_t<sizeof(T) == 2, u16, std::conditional_t<sizeof(T) == 4, u32, u64>>;
 
-// The sign and payload of a NaN differ between machines.
+// The sign and payload of a NaN differ between machines. On floats, the compiler may drop this.
 template <class T>
-BOTH T canonical(T x) {
-  return x != x ? T(__builtin_nanf("")) : x;
+BOTH Bits<T> canonical(Bits<T> bits) {
+  const auto infinity = __builtin_bit_cast(Bits<T>, T(__builtin_inff()));
+  return Bits<T>(bits << 1) > Bits<T>(infinity << 1) ? Bits<T>(-1) >> 1 : bits;
 }
 
 template <class T>
 BOTH T from_bits(u64 bits) {
   if constexpr (kIsFloat<T>) {
-    return canonical(__builtin_bit_cast(T, Bits<T>(bits)));
+    return __builtin_bit_cast(T, canonical<T>(bits));
   } else {
     return std::is_same_v<T, bool> ? bits & 1 : T(bits);
   }
@@ -56,7 +64,7 @@ BOTH T from_bits(u64 bits) {
 template <class T>
 BOTH u64 to_bits(T x) {
   if constexpr (kIsFloat<T>) {
-    return __builtin_bit_cast(Bits<T>, canonical(x));
+    return canonical<T>(__builtin_bit_cast(Bits<T>, x));
   } else {
     return x;
   }

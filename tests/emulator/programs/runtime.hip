@@ -147,6 +147,44 @@ void check_streams_and_graphs() {
   FAILS(hipErrorContextIsDestroyed, hipStreamSynchronize(side));
 }
 
+void check_built_graph() {
+  int *values = shared_array<int>(2), amount = 5;
+  hipGraph_t graph;
+  hipGraphExec_t executable;
+  hipGraphNode_t nodes[3];
+  void* arguments[] = {&values, &amount};
+  const hipMemsetParams fill{.dst = values, .elementSize = 4, .height = 1, .value = 70, .width = 1};
+  hipKernelNodeParams launch = {};
+  launch.func = reinterpret_cast<void*>(add);
+  launch.gridDim = launch.blockDim = 1;
+  launch.kernelParams = arguments;
+  OK(hipGraphCreate(&graph, 0));
+  OK(hipGraphAddMemsetNode(&nodes[0], graph, nullptr, 0, &fill));
+  OK(hipGraphAddKernelNode(&nodes[1], graph, &nodes[0], 1, &launch));
+  OK(hipGraphAddMemcpyNode1D(&nodes[2], graph, &nodes[1], 1, values + 1, values, 4, hipMemcpyDefault));
+  amount = 0;
+  size_t count;
+  OK(hipGraphGetNodes(graph, nullptr, &count));
+  OK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  OK(hipGraphLaunch(executable, hipStreamPerThread));
+  OK(hipStreamSynchronize_spt(nullptr));
+  CHECK(count == 3 && values[1] == 75);
+}
+
+void check_modules() {
+  hipModule_t module;
+  hipFunction_t function;
+  int *value = shared_array<int>(1), amount = 9;
+  void* arguments[] = {&value, &amount};
+  FAILS(hipErrorFileNotFound, hipModuleLoad(&module, "no such file"));
+  FAILS(hipErrorInvalidImage, hipModuleLoadData(&module, "not a code object"));
+  OK(hipGetFuncBySymbol(&function, reinterpret_cast<const void*>(add)));
+  OK(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+  FAILS(hipErrorInvalidValue, hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0));
+  OK(hipDeviceSynchronize());
+  CHECK(*value == 9);
+}
+
 void check_limits() {
   hipDeviceProp_t device;
   int lanes, blocks, threads, *value = shared_array<int>(1);
@@ -193,6 +231,8 @@ int main() {
   check_host_memory();
   check_symbols();
   check_streams_and_graphs();
+  check_built_graph();
+  check_modules();
   check_limits();
   check_kernels();
   return finish();

@@ -9,6 +9,11 @@ using Kind = Allocation::Kind;
 
 constexpr size_t kPitchAlignment = 256;
 
+hipMemPool_t the_pool() {
+  static char pool;
+  return reinterpret_cast<hipMemPool_t>(&pool);
+}
+
 hipError_t allocate_into(void** place, size_t size, Kind kind, u32 flags = 0) {
   return call([&] {
     require(place);
@@ -55,6 +60,31 @@ HIP_CALL(hipExtMallocWithFlags, void** pointer, size_t size, unsigned flags) {
 
 HIP_CALL(hipMallocAsync, void** pointer, size_t size, hipStream_t) {
   return exported_hipMalloc(pointer, size);
+}
+
+// There is one pool, and it keeps nothing back, so its release threshold has no effect.
+HIP_CALL(hipDeviceGetDefaultMemPool, hipMemPool_t* pool, int device) {
+  return answer(pool, [&] {
+    require_device(device);
+    return the_pool();
+  });
+}
+
+HIP_CALL(hipDeviceGetMemPool, hipMemPool_t* pool, int device) {
+  return exported_hipDeviceGetDefaultMemPool(pool, device);
+}
+
+HIP_CALL(hipMemPoolSetAttribute, hipMemPool_t pool, hipMemPoolAttr attribute, void* value) {
+  return call(
+      [&] { require(pool == the_pool() && value && attribute <= hipMemPoolAttrUsedMemHigh); });
+}
+
+HIP_CALL(hipMemPoolTrimTo, hipMemPool_t pool) {
+  return call([&] { require(pool == the_pool()); });
+}
+
+HIP_CALL(hipMallocFromPoolAsync, void** pointer, size_t size, hipMemPool_t pool) {
+  return allocate_into(pool == the_pool() ? pointer : nullptr, size, Kind::Device);
 }
 
 HIP_CALL(hipMallocManaged, void** pointer, size_t size, unsigned flags) {

@@ -42,6 +42,8 @@ inline void require_device(int device) { require(device == 0, hipErrorInvalidDev
 // Work runs at once, or joins a graph if the stream is being captured.
 using Work = std::function<void()>;
 void submit(hipStream_t stream, Work work);
+// A node can depend only on earlier ones, so a graph runs in the order in which it was built.
+hipGraphNode_t add_node(hipGraph_t graph, Work work);
 bool is_capturing(hipStream_t stream);
 // What a call that waits for the device does.
 void synchronize();

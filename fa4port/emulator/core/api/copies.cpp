@@ -6,9 +6,18 @@
 namespace emulator {
 namespace {
 
-// A blocking call has no stream, and waits for the device.
-using Order = std::optional<hipStream_t>;
-constexpr Order kBlocking = std::nullopt;
+// Where the work goes: to a stream, into a graph, or else it is done and waited for.
+struct Order {
+  Order() = default;
+  Order(hipStream_t stream) : stream(stream), blocks(false) {}
+  Order(hipGraphNode_t* node, hipGraph_t graph) : node(node), graph(graph), blocks(false) {}
+
+  hipStream_t stream = nullptr;
+  hipGraphNode_t* node = nullptr;
+  hipGraph_t graph = nullptr;
+  bool blocks = true;
+};
+constexpr Order kBlocking;
 
 struct Box {
   size_t width, height = 1, depth = 1;
@@ -41,11 +50,14 @@ void check(const Rows& rows, const Box& box, bool must_be_known) {
 
 template <class EachRow>
 void submit_rows(Order order, Box box, EachRow each_row) {
-  submit(order.value_or(nullptr), [=] {
+  const Work work = [=] {
     for (size_t z = 0; z < box.depth; ++z) {
       for (size_t y = 0; y < box.height; ++y) each_row(y, z);
     }
-  });
+  };
+  if (!order.graph) return submit(order.stream, work);
+  require(order.node);
+  *order.node = add_node(order.graph, work);
 }
 
 void copy_box(Rows to, Rows from, Box box, hipMemcpyKind kind, Order order) {
@@ -56,7 +68,7 @@ void copy_box(Rows to, Rows from, Box box, hipMemcpyKind kind, Order order) {
   check(from, box, false);
   submit_rows(order, box,
               [=](size_t y, size_t z) { memmove(to.row(y, z), from.row(y, z), box.width); });
-  if (!order) synchronize();
+  if (order.blocks) synchronize();
 }
 
 hipError_t copy(Rows to, Rows from, Box box, hipMemcpyKind kind, Order order) {
@@ -75,14 +87,30 @@ hipError_t copy_3d(const hipMemcpy3DParms* p, Order order) {
   });
 }
 
-hipError_t copy_2d(const hip_Memcpy2D* p, Order order) {
+// For the driver's descriptions, which have a field for each kind of memory.
+void* pointer_to(hipMemoryType type, const void* host, const void* device) {
+  require(type != hipMemoryTypeArray);
+  return const_cast<void*>(type == hipMemoryTypeHost ? host : device);
+}
+
+hipError_t driver_copy(const hip_Memcpy2D* p, Order order) {
   return call([&] {
-    require(p && p->srcMemoryType != hipMemoryTypeArray && p->dstMemoryType != hipMemoryTypeArray);
-    void* to = p->dstMemoryType == hipMemoryTypeHost ? p->dstHost : p->dstDevice;
-    const void* from = p->srcMemoryType == hipMemoryTypeHost ? p->srcHost : p->srcDevice;
-    copy_box({{to, p->dstPitch}, {p->dstXInBytes, p->dstY}},
-             {{const_cast<void*>(from), p->srcPitch}, {p->srcXInBytes, p->srcY}},
+    require(p);
+    const hipPitchedPtr to{pointer_to(p->dstMemoryType, p->dstHost, p->dstDevice), p->dstPitch};
+    const hipPitchedPtr from{pointer_to(p->srcMemoryType, p->srcHost, p->srcDevice), p->srcPitch};
+    copy_box({to, {p->dstXInBytes, p->dstY}}, {from, {p->srcXInBytes, p->srcY}},
              {p->WidthInBytes, p->Height}, hipMemcpyDefault, order);
+  });
+}
+
+hipError_t driver_copy(const HIP_MEMCPY3D* p, Order order) {
+  return call([&] {
+    require(p);
+    void* to = pointer_to(p->dstMemoryType, p->dstHost, p->dstDevice);
+    void* from = pointer_to(p->srcMemoryType, p->srcHost, p->srcDevice);
+    copy_box({{to, p->dstPitch, 0, p->dstHeight}, {p->dstXInBytes, p->dstY, p->dstZ}},
+             {{from, p->srcPitch, 0, p->srcHeight}, {p->srcXInBytes, p->srcY, p->srcZ}},
+             {p->WidthInBytes, p->Height, p->Depth}, hipMemcpyDefault, order);
   });
 }
 
@@ -142,7 +170,8 @@ BLOCKING_AND_ASYNC(hipMemcpy2D,
                    copy({to, to_pitch}, {from, from_pitch}, {width, height}, kind, order), void* to,
                    size_t to_pitch, const void* from, size_t from_pitch, size_t width,
                    size_t height, hipMemcpyKind kind)
-BLOCKING_AND_ASYNC(hipMemcpyParam2D, copy_2d(parameters, order), const hip_Memcpy2D* parameters)
+BLOCKING_AND_ASYNC(hipMemcpyParam2D, driver_copy(parameters, order), const hip_Memcpy2D* parameters)
+BLOCKING_AND_ASYNC(hipDrvMemcpy3D, driver_copy(parameters, order), const HIP_MEMCPY3D* parameters)
 BLOCKING_AND_ASYNC(hipMemcpy3D, copy_3d(parameters, order), const hipMemcpy3DParms* parameters)
 BLOCKING_AND_ASYNC(hipMemcpyToSymbol, copy_symbol(true, symbol, from, size, offset, kind, order),
                    const void* symbol, const void* from, size_t size, size_t offset,
@@ -167,5 +196,27 @@ BLOCKING_AND_ASYNC(hipMemset2D, fill<u8>({to, pitch}, {width, height}, value, or
 BLOCKING_AND_ASYNC(hipMemset3D,
                    fill<u8>({to, {}}, {extent.width, extent.height, extent.depth}, value, order),
                    hipPitchedPtr to, int value, hipExtent extent)
+
+HIP_CALL(hipGraphAddMemcpyNode, hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t*,
+         size_t, const hipMemcpy3DParms* parameters) {
+  return copy_3d(parameters, {node, graph});
+}
+
+HIP_CALL(hipGraphAddMemcpyNode1D, hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t*,
+         size_t, void* to, const void* from, size_t size, hipMemcpyKind kind) {
+  return copy(to, from, size, kind, {node, graph});
+}
+
+HIP_CALL(hipGraphAddMemsetNode, hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t*,
+         size_t, const hipMemsetParams* p) {
+  if (!p || (p->elementSize != 1 && p->elementSize != 2 && p->elementSize != 4)) {
+    return call([] { require(false); });
+  }
+  const Box box{p->width * p->elementSize, p->height};
+  const Rows to(p->dst, p->height > 1 ? p->pitch : box.width);
+  if (p->elementSize == 1) return fill<u8>(to, box, p->value, {node, graph});
+  if (p->elementSize == 2) return fill<u16>(to, box, p->value, {node, graph});
+  return fill<u32>(to, box, p->value, {node, graph});
+}
 
 }  // namespace emulator

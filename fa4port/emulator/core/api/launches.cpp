@@ -1,4 +1,6 @@
 // Launching kernels, and asking about them.
+#include <cstdio>
+
 #include "api/modules.h"
 #include "runtime/dispatch.h"
 
@@ -16,6 +18,14 @@ struct Configuration {
 // Between <<< >>> and the kernel's stub. Arguments may launch kernels too, so it is a stack.
 thread_local std::vector<Configuration> configurations;
 
+// Programs often ignore a launch's error, and these limits may be lower than they were in CUDA.
+[[noreturn]] void refuse(const Kernel& kernel, hipError_t error, u64 asked, const char* what,
+                         u32 limit) {
+  fprintf(stderr, "fa4port: %s did not launch: it asks for %lu %s, and its limit on %s is %u\n",
+          kernel.name.c_str(), asked, what, settings().target.c_str(), limit);
+  throw error;
+}
+
 void check_limits(const Kernel& kernel, const Configuration& configuration, bool cooperative) {
   const Extent grid = bit_cast<Extent>(configuration.grid);
   const Extent block = bit_cast<Extent>(configuration.block);
@@ -24,8 +34,14 @@ void check_limits(const Kernel& kernel, const Configuration& configuration, bool
   const bool grid_fits = grid.x <= INT32_MAX && u64{grid.x} * block.x <= UINT32_MAX &&
                          larger(grid.y, grid.z) <= kMaxGridYZ;
   require(block_fits && grid_fits && grid.volume() && block.volume(), hipErrorInvalidConfiguration);
-  require(configuration.lds_bytes <= settings().lds_bytes - kernel.descriptor.lds_bytes);
-  require(block.volume() <= kernel.max_threads, hipErrorLaunchFailure);
+  const u64 lds_bytes =
+      kernel.descriptor.lds_bytes + smaller<u64>(configuration.lds_bytes, UINT32_MAX);
+  if (lds_bytes > settings().lds_bytes) {
+    refuse(kernel, hipErrorInvalidValue, lds_bytes, "bytes of LDS", settings().lds_bytes);
+  }
+  if (block.volume() > kernel.max_threads) {
+    refuse(kernel, hipErrorLaunchFailure, block.volume(), "threads", kernel.max_threads);
+  }
   const u64 resident =
       u64{occupancy(kernel, block.volume(), configuration.lds_bytes)} * settings().compute_units;
   require(!cooperative || grid.volume() <= resident, hipErrorCooperativeLaunchTooLarge);
@@ -54,8 +70,8 @@ std::vector<u8> copy_arguments(const Kernel& kernel, void** each, void** extra) 
   return bytes;
 }
 
-void start(const Kernel& kernel, const Configuration& configuration, void** each,
-           void** extra = nullptr, bool cooperative = false) {
+Work prepare(const Kernel& kernel, const Configuration& configuration, void** each, void** extra,
+             bool cooperative) {
   check_limits(kernel, configuration, cooperative);
   const Launch launch{.kernel = &kernel,
                       .grid = bit_cast<Extent>(configuration.grid),
@@ -64,7 +80,12 @@ void start(const Kernel& kernel, const Configuration& configuration, void** each
                       .stack_limit = stack_limit(),
                       .cooperative = cooperative,
                       .arguments = copy_arguments(kernel, each, extra)};
-  submit(configuration.stream, [launch] { dispatch(launch); });
+  return [launch] { dispatch(launch); };
+}
+
+void start(const Kernel& kernel, const Configuration& configuration, void** each,
+           void** extra = nullptr, bool cooperative = false) {
+  submit(configuration.stream, prepare(kernel, configuration, each, extra, cooperative));
 }
 
 int dynamic_lds_limit(const Kernel& kernel) {
@@ -123,6 +144,16 @@ HIP_CALL(__hipPopCallConfiguration, dim3* grid, dim3* block, size_t* lds_bytes,
 HIP_CALL(hipLaunchKernel, const void* stub, dim3 grid, dim3 block, void** arguments,
          size_t lds_bytes, hipStream_t stream) {
   return call([&] { start(registered_kernel(stub), {grid, block, lds_bytes, stream}, arguments); });
+}
+
+HIP_CALL(hipGraphAddKernelNode, hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t*,
+         size_t, const hipKernelNodeParams* p) {
+  return answer(node, [&] {
+    require(p);
+    const Configuration configuration{p->gridDim, p->blockDim, p->sharedMemBytes};
+    const Kernel& kernel = registered_kernel(p->func);
+    return add_node(graph, prepare(kernel, configuration, p->kernelParams, p->extra, false));
+  });
 }
 
 HIP_CALL(hipLaunchCooperativeKernel, const void* stub, dim3 grid, dim3 block, void** arguments,

@@ -73,9 +73,9 @@ const Program& program_of(hipModule_t handle) {
   return program_of(*found->second);
 }
 
-hipModule_t load_module(const void* image) {
+hipModule_t load_module(const void* image, size_t size = kUnknownSize) {
   require(image);
-  const std::string_view code = find_code_object(image);
+  const std::string_view code = find_code_object(image, size);
   require(!code.empty(), hipErrorInvalidImage);
   auto program = std::make_unique<Program>(code);
   require(program->target == settings().target, hipErrorNoBinaryForGpu);
@@ -174,7 +174,7 @@ HIP_CALL(hipModuleLoad, hipModule_t* module, const char* path) {
     require(path);
     const std::string image = read_file(path);
     require(!image.empty(), hipErrorFileNotFound);
-    return load_module(image.c_str());
+    return load_module(image.c_str(), image.size());
   });
 }
 

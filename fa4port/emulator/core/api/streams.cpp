@@ -1,4 +1,4 @@
-// Streams, events and captured graphs. Work runs as it is submitted, which is one of the orders
+// Streams, events and graphs. Work runs as it is submitted, which is one of the orders
 // that streams allow.
 #include <chrono>
 #include <map>
@@ -73,6 +73,16 @@ Stream& stream_of(hipStream_t handle) {
   return is_built_in(handle) ? state().default_stream : state().streams[handle];
 }
 
+hipGraphNode_t node_at(size_t index) { return reinterpret_cast<hipGraphNode_t>(index + 1); }
+
+Work host_work(hipHostFn_t function, void* data) {
+  require(function);
+  return [=] {
+    flush_device_output();
+    function(data);
+  };
+}
+
 [[gnu::destructor]] void print_what_is_left() { flush_device_output(); }
 
 }  // namespace
@@ -84,6 +94,12 @@ void submit(hipStream_t stream, Work work) {
 }
 
 bool is_capturing(hipStream_t stream) { return stream_of(stream).capture != nullptr; }
+
+hipGraphNode_t add_node(hipGraph_t handle, Work work) {
+  std::vector<Work>& nodes = state().graphs[handle].work;
+  nodes.push_back(std::move(work));
+  return node_at(nodes.size() - 1);
+}
 
 void synchronize() {
   flush_device_output();
@@ -150,13 +166,7 @@ HIP_CALL(hipDeviceGetStreamPriorityRange, int* least, int* greatest) {
 }
 
 HIP_CALL(hipLaunchHostFunc, hipStream_t stream, hipHostFn_t function, void* data) {
-  return call([&] {
-    require(function);
-    submit(stream, [=] {
-      flush_device_output();
-      function(data);
-    });
-  });
+  return call([&] { submit(stream, host_work(function, data)); });
 }
 
 HIP_CALL(hipStreamAddCallback, hipStream_t stream, hipStreamCallback_t callback, void* data,
@@ -245,6 +255,39 @@ HIP_CALL(hipStreamEndCapture, hipStream_t stream, hipGraph_t* graph) {
 HIP_CALL(hipStreamIsCapturing, hipStream_t stream, hipStreamCaptureStatus* status) {
   return answer(status, [&] {
     return stream_of(stream).capture ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+  });
+}
+
+HIP_CALL(hipGraphCreate, hipGraph_t* graph, unsigned flags) {
+  return answer(graph, [&] {
+    require(flags == 0);
+    return state().graphs.add({});
+  });
+}
+
+HIP_CALL(hipGraphClone, hipGraph_t* clone, hipGraph_t graph) {
+  return answer(clone, [&] { return state().graphs.add(state().graphs[graph]); });
+}
+
+HIP_CALL(hipGraphAddEmptyNode, hipGraphNode_t* node, hipGraph_t graph) {
+  return answer(node, [&] { return add_node(graph, [] {}); });
+}
+
+HIP_CALL(hipGraphAddHostNode, hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t*, size_t,
+         const hipHostNodeParams* parameters) {
+  return answer(node, [&] {
+    require(parameters);
+    return add_node(graph, host_work(parameters->fn, parameters->userData));
+  });
+}
+
+HIP_CALL(hipGraphGetNodes, hipGraph_t graph, hipGraphNode_t* nodes, size_t* count) {
+  return answer(count, [&] {
+    const size_t size = state().graphs[graph].work.size();
+    for (size_t index = 0; nodes && index < *count; ++index) {
+      nodes[index] = index < size ? node_at(index) : nullptr;
+    }
+    return nodes ? smaller(size, *count) : size;
   });
 }
 

@@ -121,7 +121,14 @@ void run_indexed(Wave& wave, const Instruction& start) {
 
 void wait_for_counters(Wave& wave, const Instruction& instruction) {
   const u16 counts = instruction.offset;
-  if (wave.observed) observe_wait(wave, (counts & 15) | counts >> 14 << 4, counts >> 8 & 15);
+  const u32 vector_count = (counts & 15) | counts >> 14 << 4;
+  land_deliveries(wave, vector_count);
+  if (wave.observed) observe_wait(wave, vector_count, counts >> 8 & 15);
+}
+
+void end(Wave& wave, const Instruction&) {
+  land_deliveries(wave, 0);
+  wave.state = Wave::State::Ended;
 }
 
 void trap(Wave& wave, const Instruction& instruction) {
@@ -135,7 +142,7 @@ void trap(Wave& wave, const Instruction& instruction) {
 
 void define_control() {
   define_branches();
-  define("s_endpgm", [](Wave& wave, const Instruction&) { wave.state = Wave::State::Ended; });
+  define("s_endpgm", end);
   define("s_barrier", [](Wave& wave, const Instruction&) { wave.state = Wave::State::AtBarrier; });
   define("s_sleep", [](Wave& wave, const Instruction&) { wave.state = Wave::State::Yielded; });
   define("s_sendmsg", [](Wave& wave, const Instruction&) { serve_host_calls(wave); });

@@ -19,16 +19,28 @@ Registers registers_of(const Instruction& instruction) {
 }
 
 // Each lane's data goes to its own slot from M0 on, whatever its address was.
-void deliver_to_lds(Wave& wave, const Instruction& instruction) {
-  const Access& loaded = instruction.definition->access;
-  if (loaded.motion != Motion::LoadToLds) return;
-  const Access access{.motion = Motion::Store, .bytes = larger<u8>(loaded.bytes, 4)};
-  const u32 stride = loaded.bytes > 4 ? 16 : 4;
-  const u32 base = (wave.s[kM0] & (wave.chip == Chip::Gfx950 ? 0x3ffff : 0xffff));
+void begin_delivery(Wave& wave, const Instruction& instruction) {
+  const u8 bytes = larger<u8>(instruction.definition->access.bytes, 4);
+  const u32 m0 = wave.s[kM0] & (wave.chip == Chip::Gfx950 ? 0x3ffff : 0xffff);
+  const u32 start = m0 + instruction.offset, stride = bytes > 4 ? 16 : 4;
   alignas(32) Addresses addresses;
-  EACH_LANE(lane) addresses[lane] = base + instruction.offset + lane * stride;
-  locate_lds(wave, access, addresses, wave.exec(), Operand{});
-  wave.wrote_lds |= transfer(wave, access, addresses, wave.exec(), {-1, kHiddenSources, -1});
+  EACH_LANE(lane) addresses[lane] = start + lane * stride;
+  locate_lds(wave, {Motion::Store, bytes}, addresses, wave.exec(), Operand{});
+  land_deliveries(wave, kMostVectorOperations);
+  LdsDelivery& delivery = wave.deliveries[wave.deliveries_begun++ % kMostVectorOperations];
+  delivery.number = wave.vector_operations;
+  delivery.start = start;
+  delivery.stride = stride;
+  delivery.words = bytes / 4;
+  delivery.lanes = wave.exec();
+  memcpy(delivery.data, wave.v[kHiddenSources], bytes * kLanes);
+}
+
+template <Handler kAccess>
+void vector_operation(Wave& wave, const Instruction& instruction) {
+  ++wave.vector_operations;
+  kAccess(wave, instruction);
+  if (instruction.definition->access.motion == Motion::LoadToLds) begin_delivery(wave, instruction);
 }
 
 void full_addresses(const Wave& wave, const Instruction& instruction, Addresses& addresses) {
@@ -48,7 +60,6 @@ void global_access(Wave& wave, const Instruction& instruction) {
   full_addresses(wave, instruction, addresses);
   locate_global(wave, access, addresses, wave.exec());
   wave.wrote_global |= transfer(wave, access, addresses, wave.exec(), registers_of(instruction));
-  deliver_to_lds(wave, instruction);
 }
 
 void flat_access(Wave& wave, const Instruction& instruction) {
@@ -86,7 +97,6 @@ void access_stack(Wave& wave, const Instruction& instruction, u32 start) {
   EACH_LANE(lane) addresses[lane] = start + offsets[lane];
   locate_scratch(wave, access, addresses, wave.exec());
   transfer(wave, access, addresses, wave.exec(), registers_of(instruction));
-  deliver_to_lds(wave, instruction);
 }
 
 void scratch_access(Wave& wave, const Instruction& instruction) {
@@ -159,7 +169,6 @@ void buffer_access(Wave& wave, const Instruction& instruction) {
       for_lanes(lanes, [&](int lane) { wave.v[registers.result + word][lane] = 0; });
     }
   }
-  deliver_to_lds(wave, instruction);
 }
 
 // The compiler widens scalar loads where alignment makes that safe, so only the start is checked.
@@ -199,10 +208,10 @@ void in_every_space(const char* operation, const char* size, const Access& acces
     const char* prefix;
     Handler handler;
     Queue queue;
-  } spaces[] = {{"global_", global_access, Queue::Vector},
-                {"flat_", flat_access, Queue::Flat},
-                {"scratch_", scratch_access, Queue::Vector},
-                {"buffer_", buffer_access, Queue::Vector}};
+  } spaces[] = {{"global_", vector_operation<global_access>, Queue::Vector},
+                {"flat_", vector_operation<flat_access>, Queue::Flat},
+                {"scratch_", vector_operation<scratch_access>, Queue::Vector},
+                {"buffer_", vector_operation<buffer_access>, Queue::Vector}};
   for (const auto& space : spaces) {
     Definition& definition = define({space.prefix, operation, size}, space.handler);
     definition.access = access;
@@ -259,6 +268,19 @@ void define_integer_atomics(const char* size) {
 }
 
 }  // namespace
+
+void land_deliveries(Wave& wave, u32 outstanding) {
+  for (; wave.deliveries_landed != wave.deliveries_begun; ++wave.deliveries_landed) {
+    const LdsDelivery& delivery = wave.deliveries[wave.deliveries_landed % kMostVectorOperations];
+    if (wave.vector_operations - delivery.number < outstanding) return;
+    for (u32 word = 0; word < delivery.words; ++word) {
+      u8* first = wave.lds + delivery.start + 4 * word;
+      const u32 stride = delivery.stride, *data = delivery.data[word];
+      for_lanes(delivery.lanes, [=](int lane) { store(first + lane * stride, data[lane]); });
+    }
+    wave.wrote_lds = true;
+  }
+}
 
 void define_global_memory() {
   define_loads_and_stores();

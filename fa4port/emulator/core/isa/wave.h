@@ -30,6 +30,16 @@ struct Range {
   }
 };
 
+// A load straight to LDS. Its data lands as late as it may, at the s_waitcnt that covers it, so
+// that a missing wait gives wrong results here too.
+struct LdsDelivery {
+  u32 number;  // among the wave's vector memory instructions
+  u32 start, stride, words;
+  u64 lanes;
+  u32 data[4][kLanes];
+};
+constexpr u32 kMostVectorOperations = 63;
+
 class Workgroup;
 
 struct Wave {
@@ -65,6 +75,10 @@ struct Wave {
   bool read_global, wrote_global, wrote_lds;
   u64 awaited_generation;  // of the grid-wide barrier; 0 while not waiting
 
+  u32 vector_operations;
+  u32 deliveries_begun, deliveries_landed;
+  LdsDelivery deliveries[kMostVectorOperations];  // a ring
+
   u64 pair(int first) const { return load<u64>(&s[first]); }
   void set_pair(int first, u64 value) { store(&s[first], value); }
   u64 exec() const { return pair(kExec); }
@@ -90,6 +104,9 @@ template <class Visit>
 void for_lanes(u64 lanes, Visit visit) {
   for (; lanes; lanes &= lanes - 1) visit(first_lane(lanes));
 }
+
+// Completes all but the wave's latest `outstanding` vector memory instructions.
+void land_deliveries(Wave& wave, u32 outstanding);
 
 // Each lane's address: first in its own address space, then in the host's.
 using Addresses = u64[kLanes];

@@ -170,6 +170,7 @@ void start_wave(Wave& wave, const Launch& launch, const Segments& segments, Exte
   wave.clock = wave.awaited_generation = 0;
   wave.recent_reads[0] = wave.recent_reads[1] = ~u64{0};
   wave.repeated_reads = wave.call_depth = 0;
+  wave.vector_operations = wave.deliveries_begun = wave.deliveries_landed = 0;
 }
 
 }  // namespace emulator

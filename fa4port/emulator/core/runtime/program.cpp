@@ -57,14 +57,40 @@ void run_off_the_end(Wave& wave, const Instruction& instruction) {
   fail(wave, "bad-jump", kNoLane, "the wave ran past the end of the code");
 }
 
-size_t elf_size(const char* bytes) {
-  const auto header = load<Elf64_Ehdr>(bytes);
+std::string_view part_of(std::string_view image, u64 offset, u64 size) {
+  if (offset > image.size() || size > image.size() - offset) {
+    throw Fault("load-failed", "the code object is cut short");
+  }
+  return image.substr(offset, size);
+}
+
+template <class T>
+T read_at(std::string_view image, u64 offset) {
+  return load<T>(part_of(image, offset, sizeof(T)).data());
+}
+
+std::string_view whole_elf(std::string_view image) {
+  const auto header = read_at<Elf64_Ehdr>(image, 0);
   size_t size = header.e_shoff + size_t{header.e_shnum} * header.e_shentsize;
   for (int index = 0; index < header.e_shnum; ++index) {
-    const auto section = load<Elf64_Shdr>(bytes + header.e_shoff + index * header.e_shentsize);
+    const auto section = read_at<Elf64_Shdr>(image, header.e_shoff + index * header.e_shentsize);
     if (section.sh_type != SHT_NOBITS) size = larger(size, section.sh_offset + section.sh_size);
   }
-  return size;
+  return part_of(image, 0, size);
+}
+
+std::string_view find_in_bundle(std::string_view bundle) {
+  struct Entry {
+    u64 offset, size, name_size;
+  };
+  u64 next = kBundleMagic.size() + sizeof(u64);
+  for (u64 count = read_at<u64>(bundle, kBundleMagic.size()); count; --count) {
+    const Entry entry = read_at<Entry>(bundle, next);
+    const std::string_view name = part_of(bundle, next + sizeof entry, entry.name_size);
+    if (name.find(settings().target) != name.npos) return part_of(bundle, entry.offset, entry.size);
+    next += sizeof entry + entry.name_size;
+  }
+  return {};
 }
 
 }  // namespace
@@ -185,24 +211,16 @@ const Variable* Program::variable(const std::string& name) const {
   return found == variables_.end() ? nullptr : &found->second;
 }
 
-std::string_view find_code_object(const void* image) {
+std::string_view find_code_object(const void* image, size_t size) {
   const char* bytes = static_cast<const char*>(image);
-  if (!strncmp(bytes, ELFMAG, SELFMAG)) return {bytes, elf_size(bytes)};
-  if (!strncmp(bytes, "CCOB", 4)) {
+  const auto starts_with = [&](std::string_view magic) {
+    return !strncmp(bytes, magic.data(), magic.size());
+  };
+  if (starts_with("CCOB")) {
     throw Fault("load-failed", "the device code is compressed; build without --offload-compress");
   }
-  if (strncmp(bytes, kBundleMagic.data(), kBundleMagic.size())) return {};
-  struct Entry {
-    u64 offset, size, name_size;
-  };
-  const char* next = bytes + kBundleMagic.size() + sizeof(u64);
-  for (u64 count = load<u64>(bytes + kBundleMagic.size()); count; --count) {
-    const Entry entry = load<Entry>(next);
-    const std::string_view name(next + sizeof entry, entry.name_size);
-    if (name.find(settings().target) != name.npos) return {bytes + entry.offset, entry.size};
-    next = name.end();
-  }
-  return {};
+  if (starts_with(ELFMAG)) return whole_elf({bytes, size});
+  return starts_with(kBundleMagic) ? find_in_bundle({bytes, size}) : "";
 }
 
 }  // namespace emulator

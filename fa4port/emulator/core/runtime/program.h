@@ -78,7 +78,8 @@ class Program {
   std::map<std::string, Variable> variables_;
 };
 
+constexpr size_t kUnknownSize = PTRDIFF_MAX;
 // The code object for the session's target in an ELF file or an offload bundle. Empty if none.
-std::string_view find_code_object(const void* image);
+std::string_view find_code_object(const void* image, size_t size = kUnknownSize);
 
 }  // namespace emulator

@@ -6,7 +6,7 @@ namespace {
 using Motion = Access::Motion;
 
 // A wave stalls rather than have more operations outstanding than its counters hold.
-constexpr u32 kVectorCounterLimit = 63, kLdsCounterLimit = 15;
+constexpr u32 kMostLdsOperations = 15;
 
 bool stores_same_value(const Wave& wave, const Access& access, const Operand& data, int lane,
                        u32 offset, int byte) {
@@ -74,7 +74,7 @@ void Sanitizer::after(const Wave& wave) {
   for (int index = result.first; index < result.first + result.count; ++index) {
     registers[index] = {state.issued[counter], instruction.address, counter};
   }
-  on_wait(wave, kVectorCounterLimit, kLdsCounterLimit);
+  on_wait(wave, kMostVectorOperations, kMostLdsOperations);
 }
 
 // Vector and LDS operations complete in order. Scalar loads do not, so only a wait for 0 counts.
