@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that start-up stays quick."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -54,6 +56,9 @@ def _describe(
 
 
 def main() -> None:
+    # Tokens and findings are many and live to the end; seeking cycles among them only costs time.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     # An exit unwinds the stack, which stops child processes and removes half-written files.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -13,7 +13,9 @@ from fa4port.files import digest
 from fa4port.findings import Fidelity, Finding, Span
 from fa4port.migrate.walking import MAX_OTHER_BYTES, MAX_SOURCE_BYTES, read_bytes
 from fa4port.port import BACKUP_SUFFIX, PortedFile
+from fa4port.rules.lookup import own_names, recorded_names
 from fa4port.syntax.encoding import decode
+from fa4port.syntax.source import SourceFile
 
 BASES_NAME = ".fa4port-bases.json"
 BASES_VERSION = 1
@@ -80,6 +82,8 @@ class Merger:
             self._accept(name, data, entry)
         elif (merged := self._merge(name, current, old, data)) is not None:
             self._accept(name, merged, entry)
+            if is_mergeable and entry.source:
+                self._report_cuda_in_edits(name, merged, data, entry.source)
         else:
             self.outputs[name] = current
             self.files[name] = old
@@ -130,6 +134,16 @@ class Merger:
         span = Span(self.previous[name].source or name, 0, 0, 1, 1)
         self.findings.append(Finding("merge-conflict", span, message, Fidelity.MANUAL))
         return None
+
+    def _report_cuda_in_edits(self, name: str, edited: bytes, ported: bytes, source: str) -> None:
+        before, after = (SourceFile.from_bytes(name, data) for data in (ported, edited))
+        for word in sorted(after.places.keys() - before.places.keys()):
+            own = own_names().get(word)
+            if (own.replacement if own else recorded_names().get(word, word)) != word:
+                line = after.span(after.places[word][0]).line
+                message = f"a hand edit at {name}:{line} uses CUDA's {word}; edits are not ported"
+                span = Span(source, 0, 0, 1, 1)
+                self.findings.append(Finding("cuda-in-edit", span, message, Fidelity.MANUAL))
 
     def remove_orphans(self, inplace: bool) -> None:
         for name, old in self.previous.items():

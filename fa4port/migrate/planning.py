@@ -1,7 +1,6 @@
 """A plan is what `migrate` would do. Making one changes nothing on disk; `write` carries it out."""
 
 import difflib
-import gc
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -101,16 +100,10 @@ def _lines(data: bytes, name: str) -> list[str]:
 
 def plan(sources: Sequence[Path], out: Path, options: Options | None = None) -> Plan:
     options = options or Options()
-    # Tokens are many and long-lived, so looking for cycles among them only costs time.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
         return _plan(*_expand_database([walking.located(path) for path in sources], options), out)
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def plan_again(out: Path) -> Plan:

@@ -8,6 +8,7 @@ from fa4port.findings import Finding
 from fa4port.migrate.options import Options
 from fa4port.rules.assembly import AssemblyRule
 from fa4port.rules.dialect import dialect_findings
+from fa4port.rules.divergence import divergence_findings
 from fa4port.rules.guards import apply_older_archs, guard_findings, with_portable_branches
 from fa4port.rules.names import NameRule
 from fa4port.rules.namespaces import namespace_findings
@@ -56,11 +57,12 @@ def rewrite(
     # What cannot be ported decides which branches are taken, and those decide what is used.
     analysis = with_portable_branches(analysis, findings)
     findings = [*apply_older_archs(analysis, findings), *guard_findings(analysis)]
-    usage = usage_of(analysis, findings)
+    hazards = list(divergence_findings(analysis))
+    usage = usage_of(analysis, findings + hazards)
 
     modes = _modes(analysis, usage, findings, options)
     limits = [*wavefront_findings(modes), *shared_memory_findings(analysis, modes, target)]
-    findings = excuse_unused(analysis, usage, findings, limits)
+    findings = excuse_unused(analysis, usage, findings, hazards + limits)
     return Rewrite(analysis, assembly.absorb_inner_edits(findings), modes.spreads_all)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fa4port.findings import Fidelity, Finding
 from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.calls import split_expressions
+from fa4port.syntax.outline import skip_angles
 from fa4port.syntax.source import SourceFile
 
 _DROPPED = ("__grid_constant__", "__nv_pure__", "__inline_hint__")
@@ -13,6 +14,7 @@ _LOOPS = ("for", "while", "do")
 
 def dialect_findings(analysis: Analysis) -> Iterator[Finding]:
     yield from _launch_brackets(analysis)
+    yield from _missing_spaces(analysis)
     for file in analysis.project.files.values():
         yield from _launch_bounds(file)
         yield from _register_limits(file)
@@ -42,6 +44,17 @@ def _launch_brackets(analysis: Analysis) -> Iterator[Finding]:
             message = "a kernel is launched from device code"
             span = file.span(launch.opening.start)
             yield Finding("dynamic-parallelism", span, message, Fidelity.MANUAL)
+
+
+def _missing_spaces(analysis: Analysis) -> Iterator[Finding]:
+    for function, spaces in analysis.graph.declared_spaces.items():
+        file, at = function.file, function.first
+        while file.words[at] == "template":
+            at = (skip_angles(file, at + 1) or at) + 1
+        at += 2 * (file.word(at + 1) == '"C"')
+        edit = file.insert_before(at, " ".join(spaces) + " ")
+        message = f"clang needs the definition of {function.name} to repeat {spaces[-1]}"
+        yield Finding("dialect", file.span(function.name_at), message, edits=(edit,))
 
 
 def launch_bounds_arguments(file: SourceFile, at: int) -> list[range]:

@@ -1,7 +1,7 @@
 """CUDA's names become HIP's or a helper's. The project's own names stay as they are."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from fa4port.findings import Edit, Fidelity, Finding, Span
 from fa4port.rules.lookup import LIBRARY_NAME, UNPORTABLE, Name, own_names, recorded_names
@@ -34,26 +34,44 @@ _CUDA_HANDLE = re.compile(r"CU\w+_st|cudaError|cu[a-z]+Context")
 _NOT_CODE = ("include", "error", "warning", "line")
 
 
-def name_finding(name: str, entry: Name, span: Span, replacement: str | None = None) -> Finding:
-    """The finding for one use of the CUDA name `name`."""
+def name_reporter(name: str, entry: Name, overloaded: str = "") -> Callable[[Span], Finding]:
+    """What makes the finding for a use of the CUDA name `name`."""
     if entry.replacement == UNPORTABLE:
         is_known = entry.family in (*_UNPORTABLE_FAMILIES, "cutlass")
         code = entry.family if is_known else "unported-name"
-        return Finding(code, span, f"{name} has no counterpart in HIP", Fidelity.MANUAL)
+        return lambda span: Finding(
+            code, span, f"{name} has no counterpart in HIP", Fidelity.MANUAL
+        )
     code = _CODE_OF_FAMILY.get(entry.family, "helper-name")
-    text = replacement or entry.replacement
-    helpers = tuple(filter(None, (entry.header, replacement and "overloads.h")))
-    edits = () if text == name else (Edit(span.start, span.end, text),)
-    message = (
-        f"{name} becomes {text or 'nothing'}"
-        if edits
-        else f"{name} is provided by {entry.header or 'HIP'}"
-    )
+    text = overloaded or entry.replacement
+    helpers = tuple(filter(None, (entry.header, overloaded and "overloads.h")))
+    message = f"{name} becomes {text or 'nothing'}"
+    if text == name:
+        message = f"{name} is provided by {entry.header or 'HIP'}"
     fidelity = Fidelity.EXACT
     if code == "random-sequence":
         fidelity = Fidelity.APPROXIMATE
         message += ", which draws other numbers from the same seed"
-    return Finding(code, span, message, fidelity, edits, helpers, entry.warps)
+
+    def report(span: Span) -> Finding:
+        edits = () if text == name else (Edit(span.start, span.end, text),)
+        return Finding(code, span, message, fidelity, edits, helpers, entry.warps)
+
+    return report
+
+
+def _is_free(file: SourceFile, at: int, entry: Name) -> bool:
+    """False for a member, a part of a pasted name, and a word in a line that is not code."""
+    before = file.word(at - 1)
+    is_qualified = before == "::" and (file.is_name(at - 2) or file.word(at - 2) == ">")
+    if is_qualified or before in (".", "->", "##") or file.word(at + 1) == "##":
+        return False
+    line = file.directive_at(at)
+    if line is None or line.name == "define":
+        return True
+    if line.name == "pragma":
+        return entry.replacement != UNPORTABLE
+    return line.name not in _NOT_CODE and entry.replacement.isidentifier()
 
 
 class NameRule:
@@ -87,31 +105,28 @@ class NameRule:
 
     def findings(self) -> Iterator[Finding]:
         for file in self.project.files.values():
-            for name, places in file.places.items():
+            for name in file.places:
                 if entry := self.entry(name):
-                    yield from filter(None, (self._at(file, at, entry) for at in places))
+                    yield from self._uses(file, name, entry)
         yield from self._pasted_names()
 
-    def _at(self, file: SourceFile, at: int, entry: Name) -> Finding | None:
-        name, before = file.words[at], file.word(at - 1)
-        is_qualified = before == "::" and (file.is_name(at - 2) or file.word(at - 2) == ">")
-        if is_qualified or before in (".", "->", "##") or file.word(at + 1) == "##":
-            return None
-        if line := file.directive_at(at):
-            only_tests = line.name != "define" and entry.replacement == UNPORTABLE
-            if line.name in _NOT_CODE or only_tests:
-                return None
-            if line.name in ("ifdef", "ifndef", "undef") and not entry.replacement.isidentifier():
-                return None
-        declaration = self.analysis.declarations.meaning(file, at)
-        if declaration and self._is_users(declaration, entry):
-            return None
-        if not self._is_listed(name) and self.analysis.declarations.is_declared(name, file.path):
-            return None
-        if declaration and entry.replacement.startswith(HELPER_NAMESPACE):
-            overloaded = OVERLOAD_PREFIX + entry.replacement.removeprefix(HELPER_NAMESPACE)
-            return name_finding(name, entry, file.span(at), overloaded)
-        return name_finding(name, entry, file.span(at))
+    def _uses(self, file: SourceFile, name: str, entry: Name) -> Iterator[Finding]:
+        declarations = self.analysis.declarations
+        is_declared = declarations.is_declared(name, file.path)
+        if is_declared and not self._is_listed(name):
+            return
+        report = name_reporter(name, entry)
+        for at in file.places[name]:
+            if not _is_free(file, at, entry):
+                continue
+            declaration = declarations.meaning(file, at) if is_declared else None
+            if declaration and self._is_users(declaration, entry):
+                continue
+            if declaration and entry.replacement.startswith(HELPER_NAMESPACE):
+                overloaded = OVERLOAD_PREFIX + entry.replacement.removeprefix(HELPER_NAMESPACE)
+                yield name_reporter(name, entry, overloaded)(file.span(at))
+            else:
+                yield report(file.span(at))
 
     def _is_users(self, declaration: Declaration, entry: Name) -> bool:
         file, at = declaration.file, declaration.at
@@ -155,7 +170,7 @@ class NameRule:
     def _map_pasted(self, macro: Macro, name: str) -> Finding:
         file, line = macro.file, macro.directive
         entry = self.entry(name) or Name(UNPORTABLE)
-        finding = name_finding(name, entry, file.span(line.first + 2))
+        finding = name_reporter(name, entry)(file.span(line.first + 2))
         if not finding.edits:
             return finding
         edit = file.insert_before(line.first, f"#define {name} {entry.replacement}\n")

@@ -8,7 +8,7 @@ from functools import cache
 
 from fa4port.findings import Finding
 from fa4port.rules.lookup import UNPORTABLE, Name, own_names
-from fa4port.rules.names import name_finding
+from fa4port.rules.names import name_reporter
 from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.source import SourceFile
 from fa4port.templates import FOLDER
@@ -65,7 +65,7 @@ def _member_finding(file: SourceFile, first: int, at: int, entry: Name) -> Findi
         entry = replace(entry, replacement=file.words[at])
     # A replacement with a namespace of its own takes the place of the whole path.
     start = first if "::" in entry.replacement else at
-    return name_finding(file.spelling(start, at), entry, file.span(start, at))
+    return name_reporter(file.spelling(start, at), entry)(file.span(start, at))
 
 
 def _aliases_and_opened(
@@ -103,5 +103,5 @@ def _missing_member(analysis: Analysis, file: SourceFile, at: int, root: str) ->
             return None  # What follows is the standard library's, or a member of hipCUB's class.
         if root in _UNPORTABLE or (root in _FROM_HELPERS and member not in _helper_words()):
             entry = Name(UNPORTABLE, family="cutlass" if root in _UNPORTABLE else "")
-            return name_finding(file.spelling(at, last), entry, file.span(at, last))
+            return name_reporter(file.spelling(at, last), entry)(file.span(at, last))
     return None

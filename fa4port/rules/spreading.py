@@ -27,7 +27,9 @@ def wavefront_findings(modes: Modes) -> Iterator[Finding]:
             reached = modes.reached_from(function) if has_needs else {function}
             yield from _kernel_findings(modes, function, sorted(reached, key=_place))
         elif function in modes.spread and modes.reads_mode(function):
-            edits = _open_body_with(function, [_SPREAD_FUNCTION])
+            is_whole = modes.graph.is_device_code(function)
+            bodies = [function.body] if is_whole else _device_lambdas(function)
+            edits = sum((_open_with(function.file, at, [_SPREAD_FUNCTION]) for at in bodies), ())
             yield _exact(_place(function), f"{function.name} runs in a spread kernel", edits)
     if modes.spread:
         yield from _launch_findings(modes)
@@ -61,7 +63,9 @@ def _kernel_findings(modes: Modes, kernel: Function, reached: list[Function]) ->
     fidelity = Fidelity.APPROXIMATE if wait and kernel in modes.too_large else Fidelity.EXACT
     message = f"{name}: {_reason(modes, kernel, wait)}"
     code = "wavefront-spread" if is_spread else "wavefront"
-    yield Finding(code, span, message, fidelity, _open_body_with(kernel, markers), helpers)
+    yield Finding(
+        code, span, message, fidelity, _open_with(kernel.file, kernel.body, markers), helpers
+    )
     if modes.choice == "64" and wait:
         yield _conflict(span, f"{name} has {wait.what} ({wait.span}), which --wavefront 64 breaks")
     if is_spread and (packed := first(WarpUse.PACKED)):
@@ -90,9 +94,18 @@ def _reason(modes: Modes, kernel: Function, wait: Wait | None) -> str:
     return f"{mode}, since its warps wait for each other only all together"
 
 
-def _open_body_with(function: Function, markers: list[str]) -> tuple[Edit, ...]:
+def _device_lambdas(function: Function) -> Iterator[range]:
+    file = function.file
+    for at in function.body:
+        if file.words[at] == "__device__":
+            opener = next(
+                (token for token in range(at, function.body.stop) if file.words[token] == "{"), at
+            )
+            yield range(opener, file.partners.get(opener, opener) + 1)
+
+
+def _open_with(file: SourceFile, body: range, markers: list[str]) -> tuple[Edit, ...]:
     """Make `markers` the first statements. Each #if branch may have its own opening brace."""
-    file, body = function.file, function.body
     present = file.words[body.start : body.start + 2 * len(markers)]
     text = "".join(f" {marker};" for marker in markers if marker not in present)
     openers = (at for at in body if file.words[at] == "{" and file.partners.get(at) == body[-1])

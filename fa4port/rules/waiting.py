@@ -64,12 +64,14 @@ class WaitFinder:
         file, words = function.file, self.analysis.graph.words[function]
         has_barrier = bool((words & self._barrier_names) - {function.name})
         may_poll = not (words.isdisjoint(self._polls) and words.isdisjoint(self._volatile))
-        if not has_barrier and not may_poll and "atomicAdd" not in words:
+        may_poll = may_poll or not words.isdisjoint(("atomicAdd", "load"))
+        if not may_poll and not (has_barrier and words & {"if", "switch"}):
             return
         spellings = {word for word in words if self._may_be_barrier(word)} if has_barrier else set()
         barriers = [at for at in self._find(function, spellings) if self._is_barrier(file, at)]
         per_thread = self._per_thread_names(function) if len(barriers) > 1 else set()
-        for at in self._find(function, {"while", "for", "if", "switch"}):
+        keywords = ["while", "for"] * may_poll + ["if", "switch"] * bool(per_thread)
+        for at in self._find(function, set(keywords)) if keywords else ():
             if file.words[at] in ("while", "for") and self._is_spin(file, at):
                 yield Wait(file.span(at), "a loop that may wait for another warp")
             elif per_thread and self._splits_barriers(file, at, barriers, per_thread):

@@ -168,8 +168,32 @@ class Modes:
             yield from pairwise(self.launched_by(launch))
         if any(not self.launched_by(launch) for launch in self.launches):
             yield from ((POINTERS, kernel) for kernel in self.escaping)
-        if any(self.needs(function, WarpUse.ONE_MODE) for function in self.uses):
+        if any(map(self._needs_one_mode, self.sites)):
             yield from ((_WHOLE_PORT, kernel) for kernel in self.kernels)
+
+    def _needs_one_mode(self, finding: Finding) -> bool:
+        """Outside a body, a helper can only learn the mode from the port's own setting."""
+        file, at = self.analysis.token_of(finding.span)
+        if finding.warps & WarpUse.MODE and self._is_outside_bodies(file, at):
+            return True
+        return WarpUse.ONE_MODE in finding.warps and self.usage.is_used(file, at)
+
+    def _is_outside_bodies(self, file: SourceFile, at: int) -> bool:
+        outline = self.analysis.project.outlines[file.path]
+        if function := outline.function_at(at):
+            return at < function.body.start
+        macro = outline.macro_at(at)
+        is_in_head = macro is not None and macro.name in self._words_before_bodies
+        return is_in_head or self.graph.is_outside(file, at)
+
+    @cached_property
+    def _words_before_bodies(self) -> set[str]:
+        """Those of default arguments and of constructors' initialisers."""
+        words: set[str] = set()
+        for function in self.graph.functions:
+            head = function.file.words[function.parameters : function.body.start]
+            words |= self.graph.expanded(head, function.file.path)
+        return words
 
     def _spread_waiting_groups(self) -> None:
         if not self.waits:
@@ -196,8 +220,7 @@ class Modes:
         """Uses of threadIdx and blockDim outside any body, such as in member initialisers."""
         uses = []
         for file, at in self.analysis.project.find(*MODE_NAMES):
-            function = self.analysis.project.outlines[file.path].function_at(at)
-            is_outside = at < function.body.start if function else self.graph.is_outside(file, at)
+            is_outside = self._is_outside_bodies(file, at)
             is_own = self.analysis.declarations.meaning(file, at) if is_outside else None
             if is_outside and not is_own and file.word(at - 1) not in (".", "->", "::"):
                 uses.append((file, at))

@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from fa4port.syntax.declarations import statement_start
 from fa4port.syntax.graphs import closure
 from fa4port.syntax.macros import Macro
 from fa4port.syntax.outline import CLASS_KEYS, Function, skip_angles
 from fa4port.syntax.preprocessor import Preprocessed
 from fa4port.syntax.source import SourceFile
+from fa4port.syntax.statements import statement_at
+
+_SPACES = frozenset({"__host__", "__device__", "__global__"})
 
 
 class CallGraph:
@@ -30,7 +34,11 @@ class CallGraph:
         self._macro_words: dict[tuple[str, str], set[str]] = {}
         self._named: dict[tuple[str, str], list[Function]] = {}
         self.words = {f: self._words_in(f.file, f.extent) for f in self.functions}
-        self._qualifiers = {f: self.expanded(f.head, f.file.path) for f in self.functions}
+        self.declared_spaces = self._read_declared_spaces()
+        """For a definition with no __device__ or __global__, those that its prototype has."""
+        self._qualifiers = {
+            function: self._read_qualifiers(function) for function in self.functions
+        }
         self._callers: dict[tuple[str, str], list[Function]] = {}
         self.called_names = {function: self._called_names(function) for function in self.functions}
 
@@ -76,6 +84,28 @@ class CallGraph:
                     yield at
 
     # Functions
+
+    def _read_declared_spaces(self) -> dict[Function, list[str]]:
+        spaces = {}
+        for file, at in self.project.find("__device__", "__global__"):
+            if self.project.outlines[file.path].function_at(at) or file.directive_at(at):
+                continue
+            head = file.words[statement_start(file, at) : statement_at(file, at).stop]
+            name = head[head.index("(") - 1] if "(" in head else ""
+            near = self.project.neighbours(file.path)
+            functions = [f for f in self.named(name, file.path) if f.file.path in near]
+            if len(functions) == 1 and _SPACES.isdisjoint(self._head_words(functions[0])):
+                spaces[functions[0]] = sorted(_SPACES.intersection(head), reverse=True)
+        return spaces
+
+    def _head_words(self, function: Function) -> set[str]:
+        return self.expanded(function.head, function.file.path)
+
+    def _read_qualifiers(self, function: Function) -> set[str]:
+        words = self._head_words(function).union(self.declared_spaces.get(function, ()))
+        # Macros such as C10_HOST_DEVICE come from headers that are not read.
+        unread = (word for word in words if word.isupper() and word not in self.project.macros)
+        return words | {"__device__" for word in unread if "DEVICE" in word}
 
     def is_kernel(self, function: Function) -> bool:
         return "__global__" in self._qualifiers[function]

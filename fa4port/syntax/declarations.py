@@ -162,7 +162,7 @@ class Declarations:
 def _declaration(outline: Outline, at: int) -> Declaration | None:
     file = outline.file
     directive = file.directive_at(at)
-    macro = outline.macro_at(at)
+    macro = outline.macro_at(at) if directive else None
     if macro and at < macro.body.start:
         is_name = at == macro.directive.first + 2
         return Declaration(file, at, Reach.MACRO, range(at, macro.body.stop)) if is_name else None

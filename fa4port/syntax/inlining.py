@@ -201,11 +201,17 @@ def _may_change(declaration: Declaration, head: Words) -> bool:
     is_enumerator = file.word(declaration.at - 1) in (",", "{") and not tokens
     if is_enumerator or not {"const", "constexpr", "using"}.isdisjoint(head):
         return False
-    return not tokens or any(
+    return not tokens or is_written(file, file.words[declaration.at], tokens[1:])
+
+
+def is_written(file: SourceFile, name: str, tokens: range) -> bool:
+    """Whether the variable is assigned among the tokens, or has its address taken."""
+    return any(
         file.word(at + (3 if file.word(at + 1) == "." else 1)) in _CHANGES
-        or file.word(at - 1) in ("&", "++", "--")
-        for at in tokens[1:]
-        if file.words[at] == file.words[declaration.at]
+        or file.word(at - 1) in ("++", "--")
+        or file.words[at - 2 : at] in (["(", "&"], [",", "&"], ["=", "&"])
+        for at in tokens
+        if file.words[at] == name
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.graphs import closure
@@ -21,6 +22,10 @@ class Usage:
         self._never_chosen = {f for f in suspects if self._is_unchosen_specialisation(f)}
         self._members: dict[str, list[Function]] = defaultdict(list)
         self._followed: set[tuple[str, str]] = set()
+
+    @cached_property
+    def used(self) -> set[Function]:
+        graph = self.graph
         roots = []
         for function in graph.functions:
             if self._is_root(function):
@@ -30,7 +35,7 @@ class Usage:
         for path, words in graph.outside_words.items():
             roots += graph.named_by(words - {"operator"}, path)
             roots += self._members_of(words)
-        self.used = closure(set(roots) - self._never_chosen, self._uses)
+        return closure(set(roots) - self._never_chosen, self._uses)
 
     def is_used(self, file: SourceFile, at: int) -> bool:
         return self.graph.is_outside(file, at) or any(

@@ -4,12 +4,13 @@ Names are replaced by their definitions, and parameters by the arguments at each
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from fa4port.syntax.calls import CallGraph, split_expressions
 from fa4port.syntax.constants import evaluate
 from fa4port.syntax.declarations import Declarations
-from fa4port.syntax.inlining import Inliner
+from fa4port.syntax.inlining import Inliner, is_written
 from fa4port.syntax.launches import launch_at
 from fa4port.syntax.outline import skip_angles
 from fa4port.syntax.parameters import Binding, Words, bind, parameters_of, put_in, template_of
@@ -31,6 +32,8 @@ class Values:
 
     def of(self, words: Sequence[str], file: SourceFile, at: int) -> set[int | None]:
         """The values of `words` if written at the token `at`. None is any other value."""
+        if (value := _literal_value(tuple(words))) is not None:
+            return {value}
         self._steps = 0
         return self._of(list(words), file, at, 0)
 
@@ -53,13 +56,14 @@ class Values:
         """Each use of the function, class or macro whose parameters are among `words`."""
         outline = self.graph.project.outlines[file.path]
         function, macro = outline.function_at(at), outline.macro_at(at)
-        owners = [
+        owners: list[tuple[str, Binding, Binding]] = [
             (scope.name, template_of(file, scope.first), {}) for scope in outline.scopes_at(at)
         ]
         if function:
-            owners.insert(
-                0, (function.name, template_of(file, function.first), parameters_of(function))
-            )
+            ordinary = parameters_of(function)
+            if any(is_written(file, name, function.body) for name in ordinary if name in words):
+                return
+            owners.insert(0, (function.name, template_of(file, function.first), ordinary))
         for name, template, ordinary in owners:
             if any(parameter in words for parameter in (*template, *ordinary)):
                 for use_file, use_at in self.graph.mentions(name, file.path):
@@ -71,6 +75,11 @@ class Values:
             for use_file, use_at in self.graph.mentions(macro.name, file.path):
                 arguments = map(use_file.words_of, use_file.arguments(use_at + 1) or [])
                 yield use_file, use_at, bind(names, list(arguments))
+
+
+@lru_cache(maxsize=4096)
+def _literal_value(words: tuple[str, ...]) -> int | None:
+    return None if "warpSize" in words else evaluate(simplify(words))
 
 
 def _bind_call(file: SourceFile, at: int, template: Binding, ordinary: Binding) -> Binding:

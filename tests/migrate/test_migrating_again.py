@@ -58,6 +58,12 @@ def test_hand_edits_are_merged_with_changes_to_the_source(tree):
     assert "c = 2" in (tree.out / "k.hip").read_text()
 
 
+def test_cuda_in_a_hand_edit_is_reported(tree):
+    tree.migrate(inplace=True)
+    edit(tree.src / "k.cu", "b = 1", "b = cudaDeviceReset()")
+    assert tree.migrate(inplace=True).blockers == ["cuda-in-edit"]
+
+
 def test_a_conflict_loses_nothing_and_can_be_resolved(tree):
     tree.migrate()
     output, conflict = tree.out / "k.hip", tree.out / "k.hip.conflict"

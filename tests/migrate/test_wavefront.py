@@ -13,7 +13,7 @@ PLAIN = "__global__ void plain(int* p) { p[threadIdx.x] = 1; __syncthreads(); }\
         NAMED,
         "__shared__ volatile int flag; while (flag == 0) {}",
         "while (*(volatile int*)p == 0) {}",
-        "while (atomicCAS(p, 0, 1) != 0) {}",
+        "if (threadIdx.x % 32 == 0) while (atomicCAS(p, 0, 1) != 0) {}",
         "while (atomicAdd(p, 0) < 2) {}",
         "int seen; do { seen = atomicExch(p, 1); } while (seen);",
         "for (;;) { if (__ldcv(p)) break; }",
@@ -118,3 +118,15 @@ def test_wavefront_32_spreads_everything_but_not_on_a_32_lane_gpu(port):
     assert "FA4PORT_NAMED_BARRIERS;" in native.text()
     with pytest.raises(BadInput, match="32 lanes"):
         port(PLAIN, target="gfx1100", wavefront="64")
+
+
+def test_the_mode_reaches_code_outside_function_bodies(port):
+    ported = port(
+        "#define TID threadIdx.x\nnamespace cg = cooperative_groups;\n"
+        "struct S { __device__ S() : id(TID), block(cg::this_thread_block()) {} };\n"
+        f"__global__ void k() {{ S s; {NAMED} }}\n"
+        "void f() { dim3 blockDim; apply([=] __device__(int) { return threadIdx.x; }); }"
+    )
+    assert "#define TID fa4port::spread::threadIdx.x" in ported.text()
+    assert "spread_all = true" in ported.text("fa4port/config.h")
+    assert "dim3 blockDim; apply([=] __device__(int) { FA4PORT_SPREAD_FUNCTION;" in ported.text()
