@@ -12,9 +12,13 @@ def programs_in(folder):
 
 
 def check_port(source, folder, *options, run_options=()):
-    """The text must be equal, or within the tolerance that a `// tol:` line states."""
     fa4port("migrate", source, "--out", "out", *options, cwd=folder)
     printed = fa4port("run", f"out/{source.stem}.hip", *run_options, cwd=folder).stdout
+    assert_prints_recording(source, printed)
+
+
+def assert_prints_recording(source, printed):
+    """The text must be equal, or within the tolerance that a `// tol:` line states."""
     expected = source.with_suffix(".expected").read_text()
     if stated := re.search(r"^// tol: (\S+)", source.read_text(), re.MULTILINE):
         comparison = compare("stdout", printed, expected, Tolerance(float(stated[1])))

@@ -72,7 +72,7 @@ def test_a_spread_launch_past_512_threads_says_why(tmp_path):
     int main(int argc, char**) { kernel<<<1, 600 * argc>>>(); }
     """
     source = port(tmp_path, text, "--wavefront", "32")
-    done = fa4port("run", source, cwd=tmp_path, expect=134)
+    done = fa4port("run", source, cwd=tmp_path, expect=1)
     assert "600 threads a block, but at most 512 fit" in done.said
 
 

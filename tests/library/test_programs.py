@@ -6,6 +6,7 @@ import pytest
 from recorded_programs import check_build, check_port, programs_in
 
 PROGRAMS = programs_in(Path(__file__).parent / "cases")
+IDIOMS = programs_in(Path(__file__).parent / "idioms")
 SLOW_TO_COMPILE = ("hipcub_and_thrust", "wmma_shapes")
 # These depend on thread indices or on barriers, which the wavefront mode changes.
 DEPEND_ON_MODE = ("cub_collectives", "groups", "libcudacxx", "runtime_forms", "warp_edges")
@@ -40,3 +41,10 @@ def test_barriers_order_memory_for_the_sanitizer(name, tmp_path):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_builds_for_rdna(name, tmp_path):
     check_build(PROGRAMS[name], tmp_path, "--target", "gfx1201")
+
+
+@pytest.mark.parametrize(
+    "name", [heavy_if(name != "divergent_collectives", name) for name in IDIOMS]
+)
+def test_idioms_of_real_code(name, tmp_path):
+    check_port(IDIOMS[name], tmp_path)

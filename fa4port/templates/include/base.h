@@ -12,6 +12,10 @@
 #define FA4PORT_DEVICE __device__ inline __attribute__((always_inline))
 #define FA4PORT_HOST_DEVICE __host__ __device__ inline __attribute__((always_inline))
 
+// For a value that only some lanes have set, as in `if (lane == 0) x = ...; x = shfl(x, 0)`.
+// Without it clang takes the unset case for impossible, and deletes the branch.
+#define FA4PORT_MAYBE_UNDEF __attribute__((maybe_undef))
+
 namespace fa4port {
 
 // CUDA's warp, whatever the width of the wavefront that holds it.

@@ -48,7 +48,7 @@ class BlockReduce : public Collective<RawArray<T, (X * Y * Z + 31) / 32>> {
   using BlockReduce::Collective::Collective;
 
   template <class Combine>
-  FA4PORT_DEVICE T Reduce(T value, Combine combine, int valid = threads) {
+  FA4PORT_DEVICE T Reduce(FA4PORT_MAYBE_UNDEF T value, Combine combine, int valid = threads) {
     const int rank = RowMajorTid(), warp = rank / 32;
     valid = valid < threads ? valid : threads;
     typename WarpReduce<T>::TempStorage unused;
@@ -67,7 +67,9 @@ class BlockReduce : public Collective<RawArray<T, (X * Y * Z + 31) / 32>> {
     return Reduce(cuda::std::accumulate(items + 1, items + Items, items[0], combine), combine);
   }
 
-  FA4PORT_DEVICE T Sum(T value, int valid = threads) { return Reduce(value, std::plus<>{}, valid); }
+  FA4PORT_DEVICE T Sum(FA4PORT_MAYBE_UNDEF T value, int valid = threads) {
+    return Reduce(value, std::plus<>{}, valid);
+  }
   template <int Items>
   FA4PORT_DEVICE T Sum(const T (&items)[Items]) {
     return Reduce(items, std::plus<>{});

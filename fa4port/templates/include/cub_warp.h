@@ -27,16 +27,16 @@ using UnlessValue =
 FA4PORT_DEVICE unsigned LaneId() { return fa4port::lane_id(); }
 
 template <int Width, class T>
-FA4PORT_DEVICE T ShuffleIndex(T value, int source, unsigned mask) {
+FA4PORT_DEVICE T ShuffleIndex(FA4PORT_MAYBE_UNDEF T value, int source, unsigned mask) {
   return fa4port::shfl_sync(mask, value, source, Width);
 }
 template <int Width, class T>
-FA4PORT_DEVICE T ShuffleUp(T value, int delta, int first, unsigned mask) {
+FA4PORT_DEVICE T ShuffleUp(FA4PORT_MAYBE_UNDEF T value, int delta, int first, unsigned mask) {
   const int rank = LaneId() % Width;
   return ShuffleIndex<Width>(value, rank - delta >= first ? rank - delta : rank, mask);
 }
 template <int Width, class T>
-FA4PORT_DEVICE T ShuffleDown(T value, int delta, int last, unsigned mask) {
+FA4PORT_DEVICE T ShuffleDown(FA4PORT_MAYBE_UNDEF T value, int delta, int last, unsigned mask) {
   const int rank = LaneId() % Width;
   return ShuffleIndex<Width>(value, rank + delta <= last ? rank + delta : rank, mask);
 }
@@ -49,7 +49,7 @@ class WarpReduce {
   FA4PORT_DEVICE explicit WarpReduce(TempStorage&) {}
 
   template <class Combine>
-  FA4PORT_DEVICE T Reduce(T value, Combine combine, int valid = Width) {
+  FA4PORT_DEVICE T Reduce(FA4PORT_MAYBE_UNDEF T value, Combine combine, int valid = Width) {
     const int rank = LaneId() % Width;
 #pragma unroll
     for (int distance = 1; distance < Width; distance *= 2) {
@@ -63,11 +63,13 @@ class WarpReduce {
     return Reduce(cuda::std::accumulate(items + 1, items + Items, items[0], combine), combine);
   }
 
-#define FA4PORT_REDUCTION(name, Combine)                                                        \
-  FA4PORT_DEVICE T name(T value, int valid = Width) { return Reduce(value, Combine{}, valid); } \
-  template <int Items>                                                                          \
-  FA4PORT_DEVICE T name(const T (&items)[Items]) {                                               \
-    return Reduce(items, Combine{});                                                            \
+#define FA4PORT_REDUCTION(name, Combine)                                  \
+  FA4PORT_DEVICE T name(FA4PORT_MAYBE_UNDEF T value, int valid = Width) { \
+    return Reduce(value, Combine{}, valid);                               \
+  }                                                                       \
+  template <int Items>                                                    \
+  FA4PORT_DEVICE T name(const T (&items)[Items]) {                         \
+    return Reduce(items, Combine{});                                      \
   }
   FA4PORT_REDUCTION(Sum, std::plus<>)
   FA4PORT_REDUCTION(Max, cuda::maximum<>)
@@ -105,7 +107,7 @@ class WarpScan {
   struct TempStorage {};
   FA4PORT_DEVICE explicit WarpScan(TempStorage&) {}
 
-  FA4PORT_DEVICE T Broadcast(T value, unsigned rank) {
+  FA4PORT_DEVICE T Broadcast(FA4PORT_MAYBE_UNDEF T value, unsigned rank) {
     return fa4port::read_lane(value, LaneId() - LaneId() % Width + rank);
   }
 

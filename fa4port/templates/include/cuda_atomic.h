@@ -141,12 +141,33 @@ struct atomic_ref : atomic_operations<T, Scope, T&> {
   FA4PORT_HOST_DEVICE T operator=(T value) const { return this->store(value), value; }
 };
 
+// __nv_atomic_thread_fence, whose scopes are those of clang's __scoped_atomic built-ins.
+FA4PORT_DEVICE void scoped_thread_fence(int order, int scope = __MEMORY_SCOPE_SYSTEM) {
+  const thread_scope within =
+      scope == __MEMORY_SCOPE_DEVICE ? thread_scope_device : thread_scope_block;
+  atomic_thread_fence(static_cast<memory_order>(order),
+                      scope == __MEMORY_SCOPE_SYSTEM ? thread_scope_system : within);
+}
+
 namespace std {
 
 template <class T>
 using atomic = cuda::atomic<T>;
 template <class T>
 using atomic_ref = cuda::atomic_ref<T>;
+
+struct atomic_flag : private atomic<bool> {
+  using atomic<bool>::atomic, atomic<bool>::wait, atomic<bool>::notify_one,
+      atomic<bool>::notify_all;
+  FA4PORT_HOST_DEVICE bool test(memory_order order = memory_order_seq_cst) const {
+    return load(order);
+  }
+  FA4PORT_HOST_DEVICE bool test_and_set(memory_order order = memory_order_seq_cst) {
+    return exchange(true, order);
+  }
+  FA4PORT_HOST_DEVICE void clear(memory_order order = memory_order_seq_cst) { store(false, order); }
+};
+
 using atomic_bool = atomic<bool>;
 using atomic_int = atomic<int>;
 using atomic_uint = atomic<unsigned>;

@@ -3,27 +3,22 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cassert>
 #include <cfloat>
 #include <climits>
 #include <cmath>
 #include <cstring>
 #include <functional>
-#include <iterator>
 #include <limits>
 #include <numeric>
 #include <optional>
 #include <ratio>
-#include <tuple>
 #include <utility>
 
-#include "base.h"
+#include "cuda_containers.h"
 
 namespace cuda {
 namespace std {
-
-using namespace ::std;
 
 template <class T>
 FA4PORT_HOST_DEVICE constexpr void swap(T& a, T& b) {
@@ -47,9 +42,25 @@ FA4PORT_HOST_DEVICE constexpr T accumulate(Iterator first, Iterator last, T tota
 }
 
 template <class T>
-using remove_cvref_t = remove_cv_t<remove_reference_t<T>>;
+using remove_cvref = remove_cv<remove_reference_t<T>>;
 template <class T>
-using type_identity_t = fa4port::Converted<T>;
+using remove_cvref_t = typename remove_cvref<T>::type;
+template <class T>
+using type_identity = enable_if<true, T>;
+template <class T>
+using type_identity_t = typename type_identity<T>::type;
+
+struct identity {
+  template <class T>
+  constexpr T&& operator()(T&& value) const {
+    return static_cast<T&&>(value);
+  }
+};
+
+template <class Enum>
+constexpr auto to_underlying(Enum value) {
+  return static_cast<underlying_type_t<Enum>>(value);
+}
 
 // <cuda/std/bit>
 
@@ -100,52 +111,6 @@ template <class T>
 FA4PORT_HOST_DEVICE constexpr T rotr(T x, int count) {
   return std::rotl(x, -count);
 }
-
-// <cuda/std/span>
-
-inline constexpr size_t dynamic_extent = SIZE_MAX;
-
-template <class T, size_t Extent = dynamic_extent>
-class span {
- public:
-  using element_type = T;
-  using value_type = remove_cv_t<T>;
-  using size_type = size_t;
-  using iterator = T*;
-  static constexpr size_t extent = Extent;
-
-  constexpr span() = default;
-  constexpr span(T* first, size_t count) : data_(first), size_(count) {}
-  template <class End, class = enable_if_t<is_pointer_v<End>>>
-  constexpr span(T* first, End last) : span(first, static_cast<size_t>(last - first)) {}
-  template <class Range, class = decltype(::std::data(declval<Range&>()))>
-  constexpr span(Range&& range) : span(::std::data(range), ::std::size(range)) {}
-
-  constexpr T* data() const { return data_; }
-  constexpr size_t size() const { return Extent == dynamic_extent ? size_ : Extent; }
-  constexpr size_t size_bytes() const { return size() * sizeof(T); }
-  constexpr bool empty() const { return size() == 0; }
-  constexpr T* begin() const { return data_; }
-  constexpr T* end() const { return data_ + size(); }
-  constexpr T& operator[](size_t index) const { return data_[index]; }
-  constexpr T& front() const { return data_[0]; }
-  constexpr T& back() const { return data_[size() - 1]; }
-
-  constexpr span<T> subspan(size_t offset, size_t count = dynamic_extent) const {
-    return {data_ + offset, count == dynamic_extent ? size() - offset : count};
-  }
-  constexpr span<T> first(size_t count) const { return subspan(0, count); }
-  constexpr span<T> last(size_t count) const { return subspan(size() - count); }
-
- private:
-  T* data_ = nullptr;
-  size_t size_ = 0;
-};
-
-template <class T, class End>
-span(T*, End) -> span<T>;
-template <class Range>
-span(Range&& range) -> span<remove_pointer_t<decltype(::std::data(range))>>;
 
 }  // namespace std
 

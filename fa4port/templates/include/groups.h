@@ -144,15 +144,15 @@ FA4PORT_DEVICE grid_group this_grid() {
 // Any set of lanes of one warp. Ranks, and the bits of its masks, count members only.
 struct coalesced_group : group_in_block {
   template <class T>
-  FA4PORT_DEVICE T shfl(T value, unsigned rank) const {
+  FA4PORT_DEVICE T shfl(FA4PORT_MAYBE_UNDEF T value, unsigned rank) const {
     return fa4port::read_lane(value, lane_of_(rank % size()));
   }
   template <class T>
-  FA4PORT_DEVICE T shfl_up(T value, unsigned delta) const {
+  FA4PORT_DEVICE T shfl_up(FA4PORT_MAYBE_UNDEF T value, unsigned delta) const {
     return shfl(value, delta <= rank_ ? rank_ - delta : rank_);
   }
   template <class T>
-  FA4PORT_DEVICE T shfl_down(T value, unsigned delta) const {
+  FA4PORT_DEVICE T shfl_down(FA4PORT_MAYBE_UNDEF T value, unsigned delta) const {
     return shfl(value, rank_ + delta < size_ ? rank_ + delta : rank_);
   }
   FA4PORT_DEVICE int any(int predicate) const { return fa4port::any_sync(lanes_, predicate); }
@@ -203,19 +203,19 @@ FA4PORT_DEVICE coalesced_group coalesced_threads() {
 template <unsigned Size>
 struct tile_of_lanes : coalesced_group {
   template <class T>
-  FA4PORT_DEVICE T shfl(T value, int rank) const {
+  FA4PORT_DEVICE T shfl(FA4PORT_MAYBE_UNDEF T value, int rank) const {
     return fa4port::shfl_sync(lanes_, value, rank, Size);
   }
   template <class T>
-  FA4PORT_DEVICE T shfl_up(T value, unsigned delta) const {
+  FA4PORT_DEVICE T shfl_up(FA4PORT_MAYBE_UNDEF T value, unsigned delta) const {
     return fa4port::shfl_up_sync(lanes_, value, delta, Size);
   }
   template <class T>
-  FA4PORT_DEVICE T shfl_down(T value, unsigned delta) const {
+  FA4PORT_DEVICE T shfl_down(FA4PORT_MAYBE_UNDEF T value, unsigned delta) const {
     return fa4port::shfl_down_sync(lanes_, value, delta, Size);
   }
   template <class T>
-  FA4PORT_DEVICE T shfl_xor(T value, unsigned distance) const {
+  FA4PORT_DEVICE T shfl_xor(FA4PORT_MAYBE_UNDEF T value, unsigned distance) const {
     return fa4port::shfl_xor_sync(lanes_, value, distance, Size);
   }
 };
@@ -239,7 +239,7 @@ struct tile_of_warps : group_in_block {
   }
 
   template <class T>
-  FA4PORT_DEVICE T shfl(T value, unsigned rank) const {
+  FA4PORT_DEVICE T shfl(FA4PORT_MAYBE_UNDEF T value, unsigned rank) const {
     return exchange_(value, rank_ == rank % Size,
                      [=](const T* values) { return values[rank % Size / fa4port::warp_size]; });
   }

@@ -70,7 +70,7 @@ FA4PORT_DEVICE int butterfly(int word, int distance) {
 
 // The value that `lane` (0 to 31) of this warp holds.
 template <class T>
-FA4PORT_DEVICE T read_lane(T value, unsigned lane) {
+FA4PORT_DEVICE T read_lane(FA4PORT_MAYBE_UNDEF T value, unsigned lane) {
   const int address = (warp_base() | lane) * 4;
   return detail::exchange_words(
       value, [=](int word) { return __builtin_amdgcn_ds_bpermute(address, word); });
@@ -82,18 +82,20 @@ using Shuffled = std::conditional_t<std::is_integral_v<T> && (sizeof(T) < 4), in
 
 // The masks only promise who takes part, which the hardware knows already.
 template <class T>
-FA4PORT_DEVICE Shuffled<T> shfl_sync(unsigned, T value, int source, int width = warp_size) {
+FA4PORT_DEVICE Shuffled<T> shfl_sync(unsigned, FA4PORT_MAYBE_UNDEF T value, int source,
+                                     int width = warp_size) {
   return read_lane(value, (lane_id() & -width) | (source & (width - 1)));
 }
 
 template <class T>
-FA4PORT_DEVICE Shuffled<T> shfl_up_sync(unsigned, T value, unsigned delta, int width = warp_size) {
+FA4PORT_DEVICE Shuffled<T> shfl_up_sync(unsigned, FA4PORT_MAYBE_UNDEF T value, unsigned delta,
+                                        int width = warp_size) {
   const unsigned lane = lane_id(), step = delta % warp_size;
   return read_lane(value, (lane & (width - 1)) >= step ? lane - step : lane);
 }
 
 template <class T>
-FA4PORT_DEVICE Shuffled<T> shfl_down_sync(unsigned, T value, unsigned delta,
+FA4PORT_DEVICE Shuffled<T> shfl_down_sync(unsigned, FA4PORT_MAYBE_UNDEF T value, unsigned delta,
                                           int width = warp_size) {
   const unsigned lane = lane_id(), step = delta % warp_size;
   const bool inside = (lane & (width - 1)) + step < static_cast<unsigned>(width);
@@ -101,7 +103,8 @@ FA4PORT_DEVICE Shuffled<T> shfl_down_sync(unsigned, T value, unsigned delta,
 }
 
 template <class T>
-FA4PORT_DEVICE Shuffled<T> shfl_xor_sync(unsigned, T value, int distance, int width = warp_size) {
+FA4PORT_DEVICE Shuffled<T> shfl_xor_sync(unsigned, FA4PORT_MAYBE_UNDEF T value, int distance,
+                                         int width = warp_size) {
   const bool is_butterfly = distance > 0 && distance < width && (distance & (distance - 1)) == 0;
   if (__builtin_constant_p(distance) && __builtin_constant_p(width) && is_butterfly) {
     return detail::exchange_words(value,
@@ -113,10 +116,10 @@ FA4PORT_DEVICE Shuffled<T> shfl_xor_sync(unsigned, T value, int distance, int wi
 }
 
 // The forms without a mask, from before CUDA 9. HIP's functions of these names span 64 lanes.
-#define FA4PORT_WITHOUT_MASK(name)              \
-  template <class... Arguments>                 \
-  FA4PORT_DEVICE auto name(Arguments... rest) { \
-    return name##_sync(full_mask, rest...);     \
+#define FA4PORT_WITHOUT_MASK(name)                                  \
+  template <class... Arguments>                                     \
+  FA4PORT_DEVICE auto name(FA4PORT_MAYBE_UNDEF Arguments... rest) { \
+    return name##_sync(full_mask, rest...);                         \
   }
 FA4PORT_WITHOUT_MASK(shfl)
 FA4PORT_WITHOUT_MASK(shfl_up)
