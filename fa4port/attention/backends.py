@@ -23,10 +23,12 @@ ROLLBACK_RATIO = 0.9
 def choose_backend(name: BackendName, request: Request) -> Backend:
     if name not in BACKENDS:
         raise BadArgument(f"unknown backend {name!r}; the backends are {', '.join(BACKENDS)}")
-    if name == "auto" and not triton_launch.refusal(request) and _rolls_back(current_device()):
+    if name == "auto" and not request.is_quantized and _rolls_back(current_device()):
         name = "triton"
     if name == "triton":
         return triton_launch.triton_backend(request)
+    if name == "upstream":
+        return KernelLibrary(_upstream_variant(request))
     if name == "upstream":
         return KernelLibrary(_upstream_variant(request))
     return _library("ck" if name == "ck" else "native", request)
@@ -77,3 +79,27 @@ def _library(route: Literal["native", "ck"], request: Request) -> KernelLibrary:
     head_dims = tuple(width for width in widths if kernel_head_dim(width) == size)
     dtypes = ((DTYPES[operands.q.dtype], DTYPES[operands.k.dtype]),)
     return KernelLibrary(KernelSet("fa4port_attend", dtypes, head_dims, route=route))
+
+
+def _upstream_variant(request: Request) -> Variant:
+    operands, scoring = request.operands, request.scoring
+    queries, keys = request.sequences.queries, request.sequences.keys
+    if request.is_quantized:
+        raise BadArgument("upstream's sm_80 kernel takes float16 and bfloat16, without descales")
+    if scoring.scale <= 0:
+        raise BadArgument("upstream's kernel needs a positive softmax_scale")
+    if keys.pages is None and (queries.bounds is None) != (keys.bounds is None):
+        raise BadArgument('backend="upstream" takes both cu_seqlens_q and cu_seqlens_k, or neither')
+    left, right = scoring.window
+    return Variant(
+        dtype=DTYPES[operands.q.dtype],
+        head_dim=operands.width,
+        gqa=operands.heads_q // operands.heads_kv,
+        causal=right == 0,
+        left=left >= 0,
+        right=right > 0,
+        softcap=scoring.softcap,
+        varlen=queries.bounds is not None,
+        seqlens_k=keys.lengths is not None,
+        paged=keys.pages is not None,
+    )

@@ -49,7 +49,7 @@ def build_library(
 
 @dataclass(frozen=True)
 class KernelLibrary:
-    """The backend of the native and CK routes, and of upstream's lifted kernel."""
+    """A backend: the native or CK route's kernels, or a variant of upstream's."""
 
     kernels: KernelSet | Variant
 
@@ -69,6 +69,6 @@ def _load(device: Device, kernels: KernelSet | Variant) -> Any:
 
         files, flags = upstream.render_library(kernels, device.target), []
     else:
-        flags = composable_kernel_flags(device.toolchain) if kernels.uses_ck else []
         files = render_library(kernels, device.target)
+        flags = composable_kernel_flags(device.toolchain) if kernels.uses_ck else []
     return device.load(build_library(device.toolchain, device.target, files, flags))[kernels.name]

@@ -65,6 +65,10 @@ class Request:
     return_lse: bool
     num_splits: int = 0
 
+    @property
+    def is_quantized(self) -> bool:
+        return self.operands.k.dtype == FP8 or bool(self.descales)
+
 
 def read_operands(**values: Any) -> Operands:
     """Queries, keys and values, in that order, under the names that the caller knows them by."""

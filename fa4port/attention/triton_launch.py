@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fa4port.attention.device import Device
-from fa4port.attention.request import DTYPES, FP8, Request
+from fa4port.attention.request import DTYPES, Request
 from fa4port.attention.tensors import BadArgument
 from fa4port.errors import Missing
 from fa4port.manifest.attention import kernel_head_dim
@@ -91,20 +91,13 @@ class TritonKernel:
         return "i32" if name in (*SIZES, "window_left", "window_right") else "i64"
 
 
-def refusal(request: Request) -> str | None:
-    """Why the Triton kernel cannot serve `request`, if it cannot."""
-    if request.operands.k.dtype == FP8 or request.descales:
-        return "the Triton kernel takes float16 and bfloat16, without descales"
-    return None
-
-
 def is_installed() -> bool:
     return importlib.util.find_spec("triton") is not None
 
 
 def triton_backend(request: Request) -> TritonKernel:
-    if cause := refusal(request):
-        raise BadArgument(cause)
+    if request.is_quantized:
+        raise BadArgument("the Triton kernel takes float16 and bfloat16, without descales")
     if not is_installed():
         raise Missing('backend="triton" needs Triton: pip install "fa4port[triton]"')
     operands = request.operands

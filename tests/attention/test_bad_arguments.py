@@ -58,6 +58,8 @@ def assert_refused(function, arguments, message):
         ({"k_descale": np.ones((2, 4))}, "k_descale must be (batch, heads_kv) = (2, 2)"),
         ({"backend": "cuda"}, "unknown backend 'cuda'; the backends are auto, native"),
         ({"backend": "triton", "k_descale": np.ones((2, 2))}, "without descales"),
+        ({"backend": "upstream", "k_descale": np.ones((2, 2))}, "without descales"),
+        ({"backend": "upstream", "softmax_scale": -1.0}, "needs a positive softmax_scale"),
     ],
 )
 def test_dense(change, message):
