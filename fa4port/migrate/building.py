@@ -11,6 +11,7 @@ from fa4port.migrate.flags import Flags
 from fa4port.migrate.sources import Sources
 from fa4port.migrate.walking import CUDA_UNITS, suffix_of
 from fa4port.port import Port, Unit
+from fa4port.syntax.calls import CallGraph
 from fa4port.syntax.project import Project
 from fa4port.templates import render
 
@@ -20,6 +21,8 @@ SETUP = "setup.py"
 # CUDA code reads memory through other types, and passes variables that only some lanes have set
 # to shuffles. nvcc lets both be; clang would optimise as if they never happened.
 LENIENT_FLAGS = ("-fno-strict-aliasing", "-Xclang=-no-enable-noundef-analysis")
+# nvcc does not read the body of a template that is never instantiated, so it may hold mistakes.
+_PARSE_TEMPLATES_LATE = "-fdelayed-template-parsing"
 
 _BUILD_FILE = re.compile(r"(.*/)?(CMakeLists\.txt|(GNU)?[Mm]akefile|setup\.py|.*\.(mk|cmake))")
 _MENTIONS_CUDA = re.compile(rb"nvcc|cuda|\.cu\b", re.IGNORECASE)
@@ -39,17 +42,28 @@ def clang_flags(sources: Sources, flags: Flags) -> list[str]:
     ]
 
 
-def units_of(sources: Sources, output_of: Mapping[str, str], uses_cuda: set[str]) -> list[Unit]:
-    project = sources.project
-    return [
-        Unit(
-            output_of[name],
-            hip=suffix_of(name) in CUDA_UNITS
-            or not uses_cuda.isdisjoint(project.included_by(name)),
-            flags=clang_flags(sources, sources.unit_flags.get(name, Flags())),
-        )
-        for name in project.units
-    ]
+def units_of(
+    sources: Sources, graph: CallGraph, output_of: Mapping[str, str], uses_cuda: set[str]
+) -> list[Unit]:
+    units = []
+    for name in sources.project.units:
+        is_cuda = suffix_of(name) in CUDA_UNITS
+        flags = clang_flags(sources, sources.unit_flags.get(name, Flags()))
+        if is_cuda and _has_unused_kernel_template(graph, name):
+            flags.append(_PARSE_TEMPLATES_LATE)
+        is_hip = is_cuda or not uses_cuda.isdisjoint(sources.project.included_by(name))
+        units.append(Unit(output_of[name], is_hip, flags))
+    return units
+
+
+def _has_unused_kernel_template(graph: CallGraph, path: str) -> bool:
+    return any(
+        function.is_template
+        and graph.is_kernel(function)
+        and not any(graph.mentions(function.name, path))
+        for function in graph.project.outlines[path].functions
+        if function in graph.words
+    )
 
 
 def build_file_findings(sources: Sources) -> Iterator[Finding]:
@@ -127,7 +141,7 @@ def _cmake_option(flag: str) -> str:
 
 
 def _is_for_gpu(flag: str) -> bool:
-    return flag.startswith(("-fgpu-", "-fno-hip-", "-Xclang"))
+    return flag.startswith(("-fgpu-", "-fno-hip-", "-Xclang", _PARSE_TEMPLATES_LATE))
 
 
 # PyTorch

@@ -71,7 +71,9 @@ def generate(
         result.files[output] = (
             file.encoding.encode(spliced.texts[name]) if file else sources.data[name]
         )
-    port.units.extend(building.units_of(sources, result.output_of, spliced.uses_cuda))
+    port.units.extend(
+        building.units_of(sources, rewritten.analysis.graph, result.output_of, spliced.uses_cuda)
+    )
     port.libraries.extend(dict.fromkeys([*libraries_of(project), *every.libraries]))
     _lift_modules(result, sources, options)
     _lift_cute(result, sources, options)

@@ -16,11 +16,17 @@ __device__ Pair __shfl_xor_sync(unsigned mask, Pair pair, int lanes) {
 }
 __device__ float atomicMax(float* address, float value) { return *address = value + 1; }
 __device__ float2 operator*(float2 a, float2 b) { return {a.x * b.y, a.y * b.x}; }
-__device__ unsigned first_of(uint3 index) { return index.x; }
+__device__ unsigned first_of(uint3 index);
+unsigned first_of(uint3 index) { return index.x; }
 
 template <int>
 __device__ float never_used(cudaTextureObject_t texture) {
   return tex1D<float>(texture, 0);
+}
+
+template <int>
+__global__ void never_instantiated(int* out) {
+  *out = never_declared[0];
 }
 
 struct Position {
