@@ -48,11 +48,11 @@ def port_files(
     elif kernel:
         cause = f"lifting its sm_80 kernel needs {', '.join(missing)}; {upstream.INSTALL_ADVICE}"
         port.findings.append(_blocked(_span(kernel, root, 1), cause))
-    # With the sm_80 kernel lifted, the job that was asked for is done.
-    waiver = "only the sm_80 forward kernel was asked for" if port.files else None
     for found in (survey(file) for file in files if file != kernel):
         if cause := _obstacle(found):
             line = min([*found.hardware.values()] or [found.kernel_line or 1])
+            # With the sm_80 kernel lifted, the job that was asked for is done.
+            waiver = f"{found.path.name} is left out: {cause}" if port.files else None
             port.findings.append(_blocked(_span(found.path, root, line), cause, waiver))
     if not port.findings:
         cause = f"there is no {upstream.KERNEL_FILE}, so no kernel that can be lifted"

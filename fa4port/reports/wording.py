@@ -58,9 +58,11 @@ def migration_summary(migration: Migration) -> str:
     }
     findings = ", ".join(f"{number:,} {kind}" for kind, number in tallies.items() if number)
     state = "incomplete" if blocking else "stale" if migration.stale else "complete"
+    # Lifted PTX gives units that have no C++ source.
+    files = count(len(plan.sources) or len(plan.port.units), "file")
     action = "Ported" if migration.written else "Checked"
     return (
-        f"{action} {count(len(plan.sources), 'file')} for {plan.port.target} in {plan.out}: "
+        f"{action} {files} for {plan.port.target} in {plan.out}: "
         f"{findings or 'nothing to change'}. The port is {state}."
     )
 

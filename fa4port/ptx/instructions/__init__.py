@@ -11,6 +11,7 @@ from fa4port.ptx.instructions import (
     synchronize,
     video,
     warp,
+    wmma,
 )
 from fa4port.ptx.operation import Handler, Operation
 from fa4port.ptx.problems import CLUSTER, TCGEN05, TMA, WGMMA, PtxError, unsupported
@@ -26,6 +27,7 @@ TABLE: dict[str, Handler] = {
     **synchronize.TABLE,
     **video.TABLE,
     **warp.TABLE,
+    **wmma.TABLE,
 }
 
 # An opcode or modifier that belongs to hardware which AMD GPUs lack. The first match wins.

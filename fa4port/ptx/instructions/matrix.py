@@ -18,56 +18,64 @@ _FORMS = {
     **dict.fromkeys(("s8", "u8"), ("m8n8k16 m16n8k16 m16n8k32", "s32")),
     **dict.fromkeys(("s4", "u4"), ("m8n8k32 m16n8k32 m16n8k64", "s32")),
 }
-_ACCUMULATORS = ("f16", "f32", "f64", "s32")
+ACCUMULATORS = ("f16", "f32", "f64", "s32")
 
 
-def _whole_warp(op: Operation) -> None:
+def whole_warp(op: Operation) -> None:
     op.require("sync")
     op.take("aligned")
     op.need("warp")
 
 
-def _register_type(element: Scalar) -> Scalar:
+def register_type(element: Scalar) -> Scalar:
     return U32 if element.kind == "format" or element.bits < 32 else element
 
 
 def _multiply(op: Operation) -> str:
-    if op.take("sp", "sp::ordered_metadata"):
-        raise unsupported("sparse matrices are not ported")
-    _whole_warp(op)
-    d, a, b, c = op.type(_ACCUMULATORS), op.type(_FORMS), op.type(_FORMS), op.type(_ACCUMULATORS)
+    whole_warp(op)
+    d, a, b, c = op.type(ACCUMULATORS), op.type(_FORMS), op.type(_FORMS), op.type(ACCUMULATORS)
     shapes, accumulators = (names.split() for names in _FORMS[a.name])
     if _FORMS[a.name] != _FORMS[b.name] or not {c.name, d.name} <= set(accumulators):
         raise unsupported("these types do not go together")
-    shape = op.require(*shapes)
+    is_sparse = bool(op.take("sp", "sp::ordered_metadata"))
+    if is_sparse and a.bits != 16:
+        raise unsupported("sparse matrices are ported only for .f16 and .bf16")
+    shape = op.require(*(("m16n8k16", "m16n8k32") if is_sparse else shapes))
     rows, depth = (int(number) for number in shape[1:].split("n8k"))
     op.requirements.approximate |= d.name != "s32"
     # The oldest shape does four products at once, one for each eight lanes.
-    by_quad_pairs = a.name == "f16" and shape == "m8n8k4"
-    lanes = 8 if by_quad_pairs else _WARP
+    lanes = 8 if a.name == "f16" and shape == "m8n8k4" else _WARP
+    operands = op.operands(6 if is_sparse else 4)
 
     def registers(index: int, element: Scalar, count: int) -> tuple[syntax.Operand, ...]:
-        per_register = _register_type(element).bits // element.bits
-        return op.elements(op.operands(4)[index], count // lanes // per_register)
+        per_register = register_type(element).bits // element.bits
+        return op.elements(operands[index], count // lanes // per_register)
 
+    counts = (rows * depth // (1 + is_sparse), 8 * depth, rows * 8)
     sources = [
-        op.read_all(registers(index, element, count), _register_type(element))
-        for index, element, count in ((1, a, rows * depth), (2, b, 8 * depth), (3, c, rows * 8))
+        op.read_all(registers(index, element, count), register_type(element))
+        for index, element, count in zip((1, 2, 3), (a, b, c), counts, strict=True)
     ]
-    layouts = [op.require("row", "col"), op.require("row", "col")]
-    if by_quad_pairs and c != d:
-        raise unsupported("this shape is ported only with C and D of one type")
-    if by_quad_pairs:
-        flags = ["true" if layout == "row" else "false" for layout in layouts]
-        values = op.helper("mma", "mma_quad_pairs", [d.tag, *flags], *sources)
-    elif layouts != ["row", "col"]:
-        raise unsupported("this shape exists only as .row.col")
+    sources += (op.read(operand, U32) for operand in operands[4:])
+    if lanes == _WARP:
+        values = _tile_product(op, (d, a, b), sources, is_sparse)
     else:
-        values = _tile_product(op, (d, a, b), sources)
+        values = _quad_pair_products(op, d, c, sources)
     return op.assign_all(registers(0, d, rows * 8), values)
 
 
-def _tile_product(op: Operation, types: tuple[Scalar, Scalar, Scalar], sources: list[str]) -> str:
+def _quad_pair_products(op: Operation, d: Scalar, c: Scalar, sources: list[str]) -> str:
+    if c != d:
+        raise unsupported("this shape is ported only with C and D of one type")
+    row_major = ["true" if op.require("row", "col") == "row" else "false" for _ in "ab"]
+    return op.helper("mma", "mma_quad_pairs", [d.tag, *row_major], *sources)
+
+
+def _tile_product(
+    op: Operation, types: tuple[Scalar, Scalar, Scalar], sources: list[str], is_sparse: bool
+) -> str:
+    if op.take_all("row", "col") != ["row", "col"]:
+        raise unsupported("this shape exists only as .row.col")
     d, a, b = types
     template = [d.tag, a.tag, b.tag]
     if a.name == "b1":
@@ -79,11 +87,12 @@ def _tile_product(op: Operation, types: tuple[Scalar, Scalar, Scalar], sources: 
     op.need("function")
     op.requirements.headers.add("spread.h")
     flags = op.take_all("satfinite") if d.name == "s32" else []
-    return op.helper("mma", "mma_sync", [*template, "fa4port_spread"], *sources, flags=flags)
+    header, name = ("mma_sparse", "mma_sparse") if is_sparse else ("mma", "mma_sync")
+    return op.helper(header, name, [*template, "fa4port_spread"], *sources, flags=flags)
 
 
 def _transfer(op: Operation) -> str:
-    _whole_warp(op)
+    whole_warp(op)
     op.require("m8n8")
     op.type(("b16",))
     count, flags = int(op.require("x1", "x2", "x4")[1]), op.take_all("trans")
@@ -100,7 +109,7 @@ def _transfer(op: Operation) -> str:
 
 
 def _transpose(op: Operation) -> str:
-    _whole_warp(op)
+    whole_warp(op)
     op.require("m8n8")
     op.require("trans")
     op.type(("b16",))

@@ -33,7 +33,9 @@ __device__ inline uint32_t shf_r(uint32_t low, uint32_t high, uint32_t amount) {
 // Bit 4a + 2b + c of `table` is the result for those input bits. A constant table folds away.
 __device__ inline uint32_t lop3(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
   const auto entry = [=](int row) { return (table >> row) & 1 ? ~0u : 0u; };
-  const auto pick = [](uint32_t by, uint32_t one, uint32_t zero) { return (by & (one ^ zero)) ^ zero; };
+  const auto pick = [](uint32_t by, uint32_t one, uint32_t zero) {
+    return (by & (one ^ zero)) ^ zero;
+  };
   return pick(a, pick(b, pick(c, entry(7), entry(6)), pick(c, entry(5), entry(4))),
               pick(b, pick(c, entry(3), entry(2)), pick(c, entry(1), entry(0))));
 }
@@ -49,9 +51,9 @@ __device__ inline uint32_t prmt(uint32_t a, uint32_t b, uint32_t nibbles) {
 }
 
 // Each named mode is four selectors, of which the last operand chooses one.
-#define FA4PORT_PRMT_MODE(mode, selectors)                                        \
-  __device__ inline uint32_t prmt_##mode(uint32_t a, uint32_t b, uint32_t choice) {  \
-    return byte_perm(a, b, static_cast<uint16_t>(selectors >> 16 * (choice % 4))); \
+#define FA4PORT_PRMT_MODE(mode, selectors)                                          \
+  __device__ inline uint32_t prmt_##mode(uint32_t a, uint32_t b, uint32_t choice) { \
+    return byte_perm(a, b, static_cast<uint16_t>(selectors >> 16 * (choice % 4)));  \
   }
 FA4PORT_PRMT_MODE(f4e, 0x6543'5432'4321'3210)
 FA4PORT_PRMT_MODE(b4e, 0x0123'7012'6701'5670)

@@ -25,8 +25,12 @@ __device__ inline uint32_t merge_field(int64_t value, uint32_t word, Field where
 }
 
 __device__ inline int64_t then_add(int64_t value, int64_t other) { return value + other; }
-__device__ inline int64_t then_min(int64_t value, int64_t other) { return smaller<int64_t>(value, other); }
-__device__ inline int64_t then_max(int64_t value, int64_t other) { return larger<int64_t>(value, other); }
+__device__ inline int64_t then_min(int64_t value, int64_t other) {
+  return smaller<int64_t>(value, other);
+}
+__device__ inline int64_t then_max(int64_t value, int64_t other) {
+  return larger<int64_t>(value, other);
+}
 
 // For each lane, a nibble that picks a field of {b, a}; and a bit for each lane that is written.
 struct Selectors {
@@ -34,7 +38,8 @@ struct Selectors {
 };
 
 template <int kLanes, class D, class A, class B, Modifiers M = 0, class Action>
-__device__ inline uint32_t simd(uint32_t a, uint32_t b, uint32_t c, Selectors picks, Action action) {
+__device__ inline uint32_t simd(uint32_t a, uint32_t b, uint32_t c, Selectors picks,
+                                Action action) {
   constexpr uint32_t length = 32 / kLanes;
 #pragma unroll
   for (uint32_t lane = 0; lane < kLanes; lane++) {

@@ -12,7 +12,8 @@ enum class Shuffle { Up, Down, Bfly, Idx };
 // `bounds` holds the last lane (for Up, the first) in bits 0-4 and the segment mask in bits 8-12.
 // Gives the value, and whether the source lane was in range.
 template <Shuffle S>
-__device__ inline Vec<uint32_t, 2> shfl_checked(FA4PORT_MAYBE_UNDEF uint32_t value, uint32_t step, uint32_t bounds) {
+__device__ inline Vec<uint32_t, 2> shfl_checked(FA4PORT_MAYBE_UNDEF uint32_t value, uint32_t step,
+                                                uint32_t bounds) {
   const int lane = lane_id(), distance = step % warp_size, segment = (bounds >> 8) % warp_size;
   const int first = lane & segment, limit = first | (bounds % warp_size & ~segment);
   const int source = S == Shuffle::Up     ? lane - distance
@@ -24,7 +25,8 @@ __device__ inline Vec<uint32_t, 2> shfl_checked(FA4PORT_MAYBE_UNDEF uint32_t val
 }
 
 template <Shuffle S>
-__device__ inline uint32_t shfl(FA4PORT_MAYBE_UNDEF uint32_t value, uint32_t step, uint32_t bounds) {
+__device__ inline uint32_t shfl(FA4PORT_MAYBE_UNDEF uint32_t value, uint32_t step,
+                                uint32_t bounds) {
   const bool is_whole_warp = __builtin_constant_p(bounds) && bounds == warp_size - 1;
   if (S == Shuffle::Bfly && is_whole_warp) return shfl_xor_sync(full_mask, value, step);
   return shfl_checked<S>(value, step, bounds).at[0];

@@ -1,0 +1,98 @@
+"""What the inline-PTX rule writes, leaves alone and refuses."""
+
+import json
+
+import pytest
+from commands import fa4port
+
+from fa4port.ptx.macros import Macros
+from fa4port.rules.inline_ptx import AsmContext, port_asm
+
+
+def port(statement, source="", macro=None):
+    return port_asm(statement, AsmContext(Macros([source]), macro))
+
+
+def test_one_instruction_becomes_one_assignment():
+    ported = port('asm volatile("ex2.approx.ftz.f32 %0, %1;" : "=f"(y[i]) : "f"(x - m))')
+    flags = "fa4port::ptx::approx | fa4port::ptx::ftz"
+    assert ported.text == f"y[i] = fa4port::ptx::ex2<float, {flags}>(x - m)"
+    assert ported.approximate
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'asm volatile("" ::: "memory")',
+        'asm volatile("pause")',
+        'asm volatile("rdtsc" : "=a"(low), "=d"(high))',
+        'asm("addl %1, %0;" : "+r"(a) : "r"(b))',
+        'asm volatile("mrs %0, cntvct_el0" : "=r"(ticks))',
+        'asm volatile("s_waitcnt vmcnt(0);")',
+        'asm volatile("" : : "r,m"(value) : "memory")',
+        '__asm("llvm.amdgcn.workitem.id.x")',
+    ],
+)
+def test_other_assembly_is_left_alone(statement):
+    assert not port(statement).is_ptx
+
+
+@pytest.mark.parametrize(
+    ("template", "code", "words"),
+    [
+        ("wgmma.fence.sync.aligned;", "ptx-wgmma", "wgmma.fence"),
+        ("cp.async.bulk.tensor.2d.shared::cluster.global [%0], [%0, {1, 2}];", "ptx-tma", "bulk"),
+        ("tcgen05.commit.cta_group::1.b64 [%0];", "ptx-tcgen05", "tcgen05"),
+        ("barrier.cluster.arrive;", "ptx-cluster", "barrier.cluster"),
+        ("mov.u32 %0, %%cluster_ctarank;", "ptx-cluster", "%cluster_ctarank"),
+        ("ld.shared::cluster.u32 %0, [%0];", "ptx-cluster", "shared::cluster"),
+        ("tex.1d.v4.s32.s32 {%0, _, _, _}, [t, {%0}];", "ptx-unsupported", "tex.1d"),
+        ("add.novel.u32 %0, %0, 1;", "ptx-unsupported", ".novel"),
+        ("cvt.rn.satfinite.e2m1x2.f32 %0, 1.0, 2.0;", "ptx-unsupported", "e2m1x2"),
+        ("vadd.s32.s32.s32 %0.h1, %0, %0, %0;", "ptx-unsupported", "selector on the result"),
+        ("mov.u32 %0, stranger;", "ptx-unsupported", "`stranger`"),
+        ("bra ELSEWHERE;", "ptx-unsupported", "label"),
+        ("exit;", "ptx-unsupported", "returning from its kernel"),
+        ("add.u32 %0, %0;", "ptx-syntax", "expected 3 operands"),
+        ("add.u32 %0, %0, 1", "ptx-syntax", "expected `;`"),
+    ],
+)
+def test_what_cannot_be_ported_is_named(template, code, words):
+    ported = port(f'asm("{template}" : "+r"(x))')
+    (problem,) = ported.problems
+    assert (problem.code, words in problem.message) == (code, True), problem
+    assert ported.text == "fa4port::ptx::unported()"
+
+
+def test_an_undefined_macro_in_the_template_is_named():
+    (problem,) = port('asm("add." WIDTH " %0, %0, 1;" : "+r"(x))').problems
+    assert "`WIDTH`" in problem.message
+
+
+def test_a_macro_parameter_cannot_capture_a_generated_name():
+    statement = 'asm("{ .reg .u32 t; mov.u32 t, 1; add.u32 %0, %0, t; }" : "+r"(reg_t))'
+    ported = port(statement, f"#define BUMP(reg_t) {statement}", "BUMP")
+    assert ported.text.count("reg_t)") == 1
+    assert "uint32_t reg_t_2{}" in ported.text
+
+
+@pytest.mark.parametrize(
+    ("template", "needs"),
+    [
+        ("bar.sync 0;", {"barrier"}),
+        ("bar.sync 1, 64;", {"spread", "named_barriers"}),
+        ("mbarrier.arrive.shared.b64 _, [%0];", set()),
+        ("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%0], 0; }", {"spread"}),
+        ("mov.u32 %0, %%tid.x;", {"function"}),
+    ],
+)
+def test_what_the_kernel_must_provide(template, needs):
+    assert port(f'asm("{template}" : "+r"(x))').needs == needs
+
+
+def test_live_wgmma_fails_the_port_and_its_build(tmp_path):
+    source = '__global__ void k() {\n  asm volatile("wgmma.fence.sync.aligned;");\n}\n'
+    (tmp_path / "k.cu").write_text(source + "int main() { k<<<1, 128>>>(); }\n")
+    fa4port("migrate", "k.cu", "--out", "out", "--json", "r.json", cwd=tmp_path, expect=1)
+    assert '"ptx-wgmma"' in json.dumps(json.loads((tmp_path / "r.json").read_text()))
+    assert "this PTX is not ported" in fa4port("build", "out", cwd=tmp_path, expect=1).said

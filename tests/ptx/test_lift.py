@@ -1,0 +1,111 @@
+"""Whole PTX modules become HIP that builds and runs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from commands import fa4port
+
+from fa4port.ptx.lift import lift_module
+from fa4port.targets import get_target
+
+MODULE = Path(__file__).parent / "module.ptx"
+DRIVER = """
+#include "module.hip"
+
+struct Options { double real; int offset; };
+
+void show(const unsigned* device) {
+  unsigned host[64];
+  if (hipMemcpy(host, device, sizeof host, hipMemcpyDeviceToHost) != hipSuccess) exit(1);
+  for (unsigned value : host) printf("%u ", value);
+  printf("\\n");
+}
+
+int main() {
+  unsigned* out;
+  if (hipMalloc(&out, 256) != hipSuccess) return 1;
+  weigh<<<1, 64>>>(out, Options{2.5, 7});
+  show(out);
+  void* arguments[] = {&out};
+  if (launch_exchange(1, 64, arguments, 256, nullptr) != hipSuccess) return 1;
+  show(out);
+}
+"""
+
+
+def test_a_module_with_functions_and_variables_runs(tmp_path):
+    shutil.copy(MODULE, tmp_path)
+    fa4port("migrate", "module.ptx", "--out", "out", cwd=tmp_path)
+    shutil.copytree(tmp_path / "out", tmp_path / "app", ignore=shutil.ignore_patterns("*.json"))
+    (tmp_path / "app/driver.hip").write_text(DRIVER)
+    printed, weighed, exchanged = fa4port("run", "app/driver.hip", cwd=tmp_path).stdout.splitlines()
+    assert printed == "63 2.5%"
+    assert list(map(int, weighed.split())) == [7, 17, 307, 6007] * 16
+    assert list(map(int, exchanged.split())) == list(range(63, -1, -1))
+
+
+def test_an_unsupported_instruction_is_a_finding_with_its_line(tmp_path):
+    lines = MODULE.read_text().splitlines()
+    number = lines.index("\tand.b32 %r2, %r1, 3;") + 1
+    lines.insert(number - 1, "wgmma.fence.sync.aligned;")
+    (tmp_path / "module.ptx").write_text("\n".join(lines))
+    said = fa4port("migrate", "module.ptx", "--out", "out", cwd=tmp_path, expect=1).said
+    assert f"error[ptx-wgmma] module.ptx:{number}:" in said
+    assert (tmp_path / "out/module.hip").read_text().startswith("#error")
+
+
+def lift(body, directives="", target="gfx942", wavefront="auto"):
+    text = f""".entry k(.param .u64 flag, .param .u32 n) {directives} {{
+        .reg .pred p, q; .reg .b32 t, i, count; .reg .b64 address;
+        ld.param.u64 address, [flag]; ld.param.u32 count, [n];
+        mov.u32 t, %tid.x; setp.lt.u32 p, t, 32; mov.u32 i, 0;
+        {body}
+        END: ret; }}"""
+    return lift_module(text, get_target(target), wavefront, "")
+
+
+LOOP = "AGAIN: bar.sync 0; add.u32 i, i, 1; setp.lt.u32 q, i, {}; @q bra AGAIN; bar.sync 0;"
+SPIN = "AGAIN: {}; setp.eq.u32 q, i, 0; @q bra AGAIN;"
+
+
+@pytest.mark.parametrize(
+    ("body", "is_spread"),
+    [
+        ("@p bra SKIP; st.global.u32 [address], t; SKIP: bar.sync 0;", False),
+        ("@p bra END;" + LOOP.format("count"), False),
+        (LOOP.format("t"), True),
+        ("@p bra SKIP; mov.u32 count, 1; SKIP:" + LOOP.format("count"), True),
+        ("@p mov.u32 count, 1;" + LOOP.format("count"), True),
+        ("@p bar.sync 0; @!p bar.sync 0;", True),
+        (SPIN.format("ld.volatile.global.u32 i, [address]"), True),
+        (SPIN.format("atom.global.exch.b32 i, [address], 0"), True),
+        (SPIN.format("atom.global.cas.b32 i, [address], i, t"), False),
+        ("bar.sync 1, 64;", True),
+    ],
+)
+def test_which_kernels_get_a_wavefront_for_each_warp(body, is_spread):
+    lifted = lift(body)
+    assert not lifted.problems
+    assert ("FA4PORT_SPREAD_KERNEL" in lifted.text) == is_spread
+    assert "FA4PORT_SPREAD_KERNEL" not in lift(body, target="gfx1100").text
+
+
+def test_a_named_barrier_for_the_whole_block_is_the_plain_one():
+    assert "named_barrier" not in lift("bar.sync 0; bar.sync 1, 64;", ".reqntid 64").text
+    assert "named_barrier" in lift("bar.sync 0; bar.sync 1, 64;", ".reqntid 128").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"body": "bar.sync 1, 64;", "wavefront": "64"}, "cannot run with --wavefront 64"),
+        ({"body": "bar.sync 1, 64;", "directives": ".reqntid 1024"}, "at most 512 threads"),
+        ({"body": ".shared .b8 big[65537];"}, "needs 65537 bytes of shared memory"),
+        ({"body": "", "directives": ".reqnctapercluster 2"}, "launched in clusters"),
+        ({"body": "call address, (t), prototype;"}, "only direct calls"),
+    ],
+)
+def test_what_a_module_cannot_have(arguments, words):
+    (problem,) = lift(**arguments).problems
+    assert words in problem.message

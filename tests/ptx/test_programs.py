@@ -1,0 +1,66 @@
+"""Programs full of inline PTX print what they printed on an NVIDIA H200."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from commands import fa4port
+from recorded_programs import check_build, check_port, programs_in
+
+from fa4port.targets import get_target
+
+PROGRAMS = programs_in(Path(__file__).parent / "programs")
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_port_prints_the_recording(name, tmp_path):
+    check_port(PROGRAMS[name], tmp_path)
+
+
+def test_mma_with_a_wavefront_for_each_warp(tmp_path):
+    check_port(PROGRAMS["matrices"], tmp_path, "--wavefront", "32")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("target", ["gfx90a", "gfx950"])
+@pytest.mark.parametrize(
+    ("name", "wavefront"), [("matrices", "auto"), ("matrices", "32"), ("cooperation", "auto")]
+)
+def test_other_emulated_targets(name, wavefront, target, tmp_path):
+    check_port(PROGRAMS[name], tmp_path, "--target", target, "--wavefront", wavefront)
+
+
+@pytest.mark.heavy
+def test_native_fp8_conversions(tmp_path):
+    check_port(PROGRAMS["floats"], tmp_path, "--target", "gfx950")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("name", "target"), [("matrices", "gfx1100"), ("cooperation", "gfx1201")])
+def test_targets_without_mfma_build(name, target, tmp_path):
+    check_build(PROGRAMS[name], tmp_path, "--target", target)
+
+
+ONE_MMA = """
+__global__ void product(float* d, const unsigned* x) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9},"
+      "{%0,%1,%2,%3};"
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+      : "r"(x[threadIdx.x]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(x[4]), "r"(x[5]));
+}
+void launch() { product<<<1, 64>>>(nullptr, nullptr); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("wavefront", "instruction", "has_fallback"),
+    [("64", "v_mfma_f32_16x16x16_f16", True), ("32", "v_mfma_f32_16x16x4_4b_f16", False)],
+)
+def test_an_mma_is_two_mfma(wavefront, instruction, has_fallback, toolchain, tmp_path):
+    (tmp_path / "one.cu").write_text(ONE_MMA)
+    fa4port("migrate", "one.cu", "--out", "out", "--wavefront", wavefront, cwd=tmp_path)
+    flags = [*toolchain.hip_flags(get_target("gfx942")), "--cuda-device-only", "-O3", "-S"]
+    command = [toolchain.clang, *flags, "out/one.hip", "-o", "-"]
+    assembly = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert assembly.count(instruction) == 2
+    assert ("s_swappc_b64" in assembly) == has_fallback
