@@ -76,11 +76,13 @@ def main() -> None:
     if not error < LARGEST_ERROR:
         raise SystemExit(f"the emulated result is wrong by {error}")
 
+    ratio, speedup = seconds / numpy_seconds, runs[1][0] / runs[2][0]
     print(f"4 heads of 2,048 tokens on {cores} cores, best of {REPEATS}")
     print(f"  float32 NumPy  {numpy_seconds:.3f} s")
-    print(f"  emulator       {seconds:.3f} s, {seconds / numpy_seconds:.1f} times as long (at most 10)")
-    print(f"  2 cores are {runs[1][0] / runs[2][0]:.2f} times as fast as 1 (at least 1.7)")
-    print(f"1 head of 8,192 tokens: {long_seconds:.1f} s (under 30), {megabytes:.0f} MB (under 1,000)")
+    print(f"  emulator       {seconds:.3f} s, {ratio:.1f} times as long (at most 10)")
+    print(f"  2 cores are {speedup:.2f} times as fast as 1 (at least 1.7)")
+    print("1 head of 8,192 tokens")
+    print(f"  {long_seconds:.1f} s (under 30) and {megabytes:.0f} MB (under 1,000)")
 
 
 if __name__ == "__main__":

@@ -85,8 +85,9 @@ def _place(read: Instruction) -> tuple[frozenset[int], str | None]:
 
 
 def _describe(kernel: Kernel) -> Value:
+    arguments: list[Value] = [*kernel.arguments]
     sizes = (kernel.argument_bytes, kernel.max_threads, int(kernel.uses_dynamic_stack))
-    return (kernel.name, kernel.descriptor_symbol, *sizes, [*kernel.arguments])
+    return (kernel.name, kernel.descriptor_symbol, *sizes, arguments)
 
 
 def _serialize(value: Value) -> bytes:

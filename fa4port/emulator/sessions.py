@@ -77,7 +77,7 @@ class Session:
 
     def peak_memory(self) -> int:
         """The most device memory that was allocated at once, in bytes."""
-        return max((event["bytes"] for event in self._events("peak")), default=0)
+        return max((event["peak"] for event in self._events("peak", "launch")), default=0)
 
     def _events(self, *names: str) -> Iterator[dict[str, Any]]:
         openings = tuple(f'{{"event":"{name}"' for name in names)

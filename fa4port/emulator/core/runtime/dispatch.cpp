@@ -23,8 +23,8 @@ namespace {
 using Outcome = Workgroup::Outcome;
 
 constexpr u64 kBatchesPerThread = 32;
-// How often waves may read the same place, with global memory unchanged, before that is a deadlock.
-constexpr u64 kMostFruitlessReads = 1 << 22;
+// How often a wave may read the same place, with nothing written, before that is a deadlock.
+constexpr u64 kMostFruitlessReads = 1 << 21;
 
 struct Abandoned {};
 
@@ -136,14 +136,16 @@ class Dispatcher final : Grid {
   void run_parked(size_t until_count) {
     for (u64 fruitless_reads = 0; parked_.size() > until_count;) {
       bool progress = false, all_cycle = true;
+      u32 repeated_reads = 0;
       for (std::unique_ptr<Workgroup>& group : parked_) {
         const bool finished = run_once(*group);
         progress |= finished || group->wrote_global;
         all_cycle &= group->outcome == Outcome::Cycling;
-        fruitless_reads += group->repeated_reads;
+        repeated_reads = larger(repeated_reads, group->repeated_reads);
         if (finished) retire(*std::exchange(group, nullptr));
       }
       std::erase(parked_, nullptr);
+      fruitless_reads += repeated_reads;
       if (progress) {
         fruitless_reads = 0;
       } else if (all_cycle || fruitless_reads > kMostFruitlessReads) {

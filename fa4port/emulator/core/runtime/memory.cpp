@@ -86,7 +86,7 @@ u8* allocate(u64 size, Kind kind, u32 flags, u64 alignment) {
   heap().blocks[address] = {{address, size, kind, flags}, mapping, mapped_bytes};
   if (on_device(kind)) heap().in_use += size;
   if (kind == Kind::Device && heap().in_use > heap().peak) {
-    Event("peak").number("bytes", heap().in_use).write();
+    Event("peak").number("peak", heap().in_use).write();
   }
   heap().peak = larger(heap().peak, heap().in_use);
   return reinterpret_cast<u8*>(address);

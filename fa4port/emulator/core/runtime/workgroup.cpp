@@ -150,7 +150,9 @@ std::optional<Workgroup::Outcome> Workgroup::look_for_stall() {
     all_wait &= finder.found || wave.repeated_reads >= kRepeatsOfPolling;
   }
   if (!all_wait) return std::nullopt;
-  for (Wave& wave : waves()) repeated_reads += std::exchange(wave.repeated_reads, 0);
+  for (Wave& wave : waves()) {
+    repeated_reads = larger(repeated_reads, std::exchange(wave.repeated_reads, 0));
+  }
   return all_cycle ? Outcome::Cycling : Outcome::Polling;
 }
 

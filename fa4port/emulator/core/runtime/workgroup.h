@@ -45,7 +45,7 @@ class Workgroup {
   // Of the latest run().
   Outcome outcome = Outcome::Finished;
   bool wrote_memory = false, read_global = false;
-  u64 repeated_reads = 0;
+  u32 repeated_reads = 0;  // of the wave with most
   std::optional<Sanitizer> sanitizer;
   std::optional<Profiler> profiler;
 
