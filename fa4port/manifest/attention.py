@@ -47,7 +47,7 @@ def _expression(value: object) -> str:
     return text
 
 
-Expression = Annotated[str, BeforeValidator(_expression)]
+Expression = Annotated[str, BeforeValidator(_expression, json_schema_input_type=str | float | bool)]
 FunctionName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*(::[A-Za-z_]\w*)*$")]
 
 

@@ -1,19 +1,37 @@
 """The statements that turn an entry point's arguments into a problem and run it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from fa4port import templates
+from fa4port.findings import Finding
 from fa4port.manifest.attention import AttentionEntry, Dtype, DtypeSwitch, Roles, Strides
 from fa4port.routes.kernels import KernelSet
 from fa4port.routes.problem import MEMBERS
-from fa4port.rules.lookup import UNPORTABLE, Name, own_names, recorded_names
+from fa4port.syntax.source import SourceFile
 
 CALL = "fa4port_call"
 _CUDA_NAME = re.compile(r"(?<![\w.])(?<!->)(cuda[A-Z]|(__)?nv_)\w+")
 
 
-def render_adapter(entry: AttentionEntry, kernels: KernelSet) -> tuple[str, tuple[str, ...]]:
+Renames = Mapping[str, tuple[str, tuple[str, ...]]]
+"""What each CUDA name becomes, and the helper headers that provide it."""
+
+
+def renames_in(findings: Iterable[Finding], sources: Mapping[str, SourceFile]) -> Renames:
+    """The rules' own renames, which the manifest's expressions need as the sources do."""
+    renames = {}
+    for finding in findings:
+        for edit in finding.edits:
+            old = sources[finding.span.path].text[edit.start : edit.end]
+            if _CUDA_NAME.fullmatch(old):
+                renames[old] = edit.text, finding.helpers
+    return renames
+
+
+def render_adapter(
+    entry: AttentionEntry, kernels: KernelSet, renames: Renames
+) -> tuple[str, tuple[str, ...]]:
     """The statements, starting with a line end, and the helper headers that they need."""
     roles = entry.roles
     text = templates.render(
@@ -27,9 +45,10 @@ def render_adapter(entry: AttentionEntry, kernels: KernelSet) -> tuple[str, tupl
     helpers: set[str] = set()
 
     def port_name(match: re.Match[str]) -> str:
-        name = own_names().get(match[0]) or Name(recorded_names().get(match[0], match[0]))
-        helpers.update(filter(None, [name.header]))
-        return match[0] if name.replacement == UNPORTABLE else name.replacement
+        # Error codes and default streams need not occur in the sources.
+        name, headers = renames.get(match[0], (match[0].replace("cuda", "hip", 1), ()))
+        helpers.update(headers)
+        return name
 
     return _CUDA_NAME.sub(port_name, text.rstrip("\n")), tuple(sorted(helpers))
 

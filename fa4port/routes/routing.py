@@ -12,7 +12,7 @@ from fa4port.findings import Edit, Fidelity, Finding
 from fa4port.manifest import MANIFEST_NAME
 from fa4port.manifest.attention import AttentionEntry
 from fa4port.manifest.model import Manifest
-from fa4port.routes.adapter import render_adapter
+from fa4port.routes.adapter import Renames, renames_in, render_adapter
 from fa4port.routes.blockers import Blockers
 from fa4port.routes.entries import EntryPoint, check_mapping, find_entry_point
 from fa4port.routes.graph import Graph
@@ -65,7 +65,8 @@ def route_entry_points(
 
     routed = [choice.point for choice in choices if choice.kernels]
     pruning = prune(graph, routed, points, findings) if routed else Pruning({}, frozenset(), [])
-    own = [_finding(choice) for choice in choices]
+    renames = renames_in(findings, project.files)
+    own = [_finding(choice, renames) for choice in choices]
     own += _pruning_findings(pruning, project.files)
     files: dict[str, str] = {}
     for choice in choices:
@@ -131,7 +132,7 @@ def _kernel_set(entry: AttentionEntry, route: Literal["native", "ck"]) -> Kernel
     )
 
 
-def _finding(choice: _Choice) -> Finding:
+def _finding(choice: _Choice, renames: Renames) -> Finding:
     point, file = choice.point, choice.point.file
     span = file.span(point.function.name_at)
     if choice.kernels is None:
@@ -141,7 +142,7 @@ def _finding(choice: _Choice) -> Finding:
     # Ahead of the file's own macros, which could clash with the kernels' names.
     note = f"// fa4port: {point.entry.entry} now calls these kernels in place of its own."
     include = file.insert_before(0, f'{note}\n#include "{header}"\n')
-    adapter, helpers = render_adapter(point.entry, choice.kernels)
+    adapter, helpers = render_adapter(point.entry, choice.kernels, renames)
     body = replace_lines(file, point.replaced.start, point.replaced.stop - 1, adapter)
     return Finding(
         choice.code, span, choice.message, Fidelity.APPROXIMATE, (include, body), helpers
