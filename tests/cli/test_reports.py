@@ -40,10 +40,8 @@ def test_terminal(reports):
     assert max(map(len, text.splitlines())) <= 80
     assert "\x1b" not in text
     assert "[red]d" in text
-    assert (
-        f"      2 | void f() {{ cudaCtxResetPersistingL2Cache(); }}\n        | {' ' * 11}{'^' * 29}\n"
-        in text
-    )
+    assert "      2 | void f() { cudaCtxResetPersistingL2Cache(); }\n" in text
+    assert f"        | {' ' * 11}{'^' * 29}\n" in text
 
 
 def test_json(reports):
