@@ -182,15 +182,12 @@ def _occupancy_findings(modes: Modes) -> Iterator[Finding]:
         edits = _wrap(file, rest[0], "fa4port::spread_bound") if rest else ()
         yield _exact(file.span(at), "the block size is doubled, as at the launch", edits)
     for file, at, rest in _spread_queries(modes, "cudaOccupancyMaxPotentialBlockSize", 2):
-        closer, limit = file.partners[at + 1], "fa4port::max_spread_threads"
-        if len(rest) < 2:
-            edits = (file.insert_before(closer, ", 0" * (not rest) + f", {limit}"),)
-            yield _exact(file.span(at), "a spread kernel's block is limited", edits)
-        elif not all(
-            0 < (n or 0) <= MAX_SPREAD_THREADS
-            for n in modes.analysis.values.of_tokens(file, rest[1])
-        ):
-            yield _conflict(file.span(at), f"limit this block to {MAX_SPREAD_THREADS} threads")
+        if len(rest) > 1:
+            edits = _wrap(file, rest[1], "fa4port::spread_limit")
+        else:
+            added = ", 0" * (not rest) + ", fa4port::spread_limit(0)"
+            edits = (file.insert_before(file.partners[at + 1], added),)
+        yield _exact(file.span(at), "a spread kernel's block is limited", edits)
 
 
 def _outside_findings(modes: Modes) -> Iterator[Finding]:

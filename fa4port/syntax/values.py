@@ -29,6 +29,7 @@ class Values:
         self.graph = graph
         self.inliner = Inliner(graph, declarations)
         self._steps = 0
+        self._known: dict[tuple[object, ...], set[int | None]] = {}
 
     def of(self, words: Sequence[str], file: SourceFile, at: int) -> set[int | None]:
         """The values of `words` if written at the token `at`. None is any other value."""
@@ -49,7 +50,11 @@ class Values:
         values: set[int | None] = set()
         uses = list(islice(self._uses(file, at, words), MAX_USES + 1))
         for use_file, use_at, binding in uses[:MAX_USES]:
-            values |= self._of(put_in(binding, words), use_file, use_at, depth + 1)
+            bound = put_in(binding, words)
+            key = (use_file, use_at, *bound)
+            if key not in self._known:
+                self._known[key] = self._of(bound, use_file, use_at, depth + 1)
+            values |= self._known[key]
         return values if 0 < len(uses) <= MAX_USES else values | {None}
 
     def _uses(self, file: SourceFile, at: int, words: Words) -> Iterator[_Use]:

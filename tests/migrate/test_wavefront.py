@@ -58,7 +58,7 @@ def test_other_kernels_are_packed(port, body):
         ("cudaLaunchKernel((void*)waits, 1, n, a, 0, 0);", "1, fa4port::spread_block(n), a"),
         ("cudaLaunchCooperativeKernel((void*)&waits, 1, n, a);", "fa4port::spread_block(n)"),
         ("cudaLaunchKernelEx(&config, waits, p);", "(fa4port::spread_config(&config), waits"),
-        ("cudaOccupancyMaxPotentialBlockSize(&a, &b, waits);", ", 0, fa4port::max_spread_threads)"),
+        ("cudaOccupancyMaxPotentialBlockSize(&a, &b, waits);", ", 0, fa4port::spread_limit(0))"),
         ("auto plain = waits; plain<<<1, n>>>(p);", "fa4port::spread_block(n)"),
         ("\n#define GO(k, n) k<<<1, n>>>(p)\nGO(waits, 64);", "k<<<1, fa4port::spread_block(n)>>>"),
         ("\n#define WITH(n) <<<1, n>>>\nwaits WITH(64)(p);", "<<<1, fa4port::spread_block(n)>>>"),
