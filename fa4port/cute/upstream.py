@@ -81,4 +81,4 @@ def compile_to_ptx(sources: Path, variant: Variant) -> str:
             raise BadInput(f"upstream's compiler failed for {variant.name}:\n  {cause}")
 
     (file,) = cached_folder(f"upstream/{key}", fill).glob("*.ptx")
-    return file.read_text("utf-8").rstrip("\0")
+    return file.read_text("utf-8")

@@ -55,9 +55,10 @@ def read_statement(file: SourceFile, macros: Macros, enclosing_macro: str | None
         expansions = macros.expansions(words)
     else:
         expansions = [found for macro in holders for found in macros.expansions(words, macro)]
+    expressions = tuple(expression for _, expression in operands)
     return AsmStatement(
         spelling=_joined(file.words[template.start : template.stop]),
-        expressions=tuple(expression for _, expression in operands),
+        expressions=expressions,
         outputs=len(outputs),
         variants=tuple(dict.fromkeys(map(_variant, expansions))),
         macro_parameters=parameters,

@@ -2,6 +2,8 @@
 
 import re
 import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 
 from fa4port.ptx import syntax
 from fa4port.ptx.asm_statement import Variant
@@ -16,6 +18,7 @@ from fa4port.ptx.scalars import SCALARS
 from fa4port.ptx.scope import Constant, Names, Register, Requirements, Symbol
 
 _CONSTRAINT_TYPES = {"h": "u16", "r": "u32", "l": "u64", "q": "b128", "f": "f32", "d": "f64"}
+_MAX_LISTED_REGISTERS = 4096
 _IMMEDIATE = ("n", "i")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _STATEMENT_START = re.compile(r"(?:^|[;{}:])\s*(?:@!?%*\w+\s+)?(\.?[a-z]\w*)(\.?)")
@@ -37,18 +40,29 @@ def is_ptx(variant: Variant) -> bool:
     return is_known or (";" in text and (is_bare or is_typed))
 
 
+def with_literals(variant: Variant, expressions: Sequence[str]) -> Variant:
+    """Put the "n" operands that are plain numbers into the text, where they can select a form."""
+    literals = {
+        f"%{index}": text
+        for index, (letter, text) in enumerate(zip(variant.constraints, expressions, strict=True))
+        if letter in _IMMEDIATE and re.fullmatch(r"[0-9]+", text)
+    }
+    template = re.sub(r"%%|%\d+", lambda match: literals.get(match[0], match[0]), variant.template)
+    return Variant(template, variant.constraints)
+
+
 def translate(
     variant: Variant, macros: Macros, requirements: Requirements, names: Names
 ) -> tuple[list[str], list[Problem]]:
     """Lines of C++, and what could not be translated."""
     try:
-        block = _parse(variant.template)
+        block = _without_carried_registers(_parse(variant.template), macros)
         operands = {f"%{i}": _operand(i, text) for i, text in enumerate(variant.constraints)}
     except PtxError as error:
         return [], [error.problem()]
 
     def outer(name: str) -> Symbol | None:
-        scalar = None if name in operands else SCALARS.get(macros.register_type(name) or "")
+        scalar = None if name in operands else SCALARS.get(macros.carried_registers.get(name, ""))
         if scalar is None:
             return operands.get(name)
         requirements.headers.add("ptx/carried.h")
@@ -56,7 +70,7 @@ def translate(
         return Register(f"ptx::carried<{scalar.storage.cpp}, {key:#x}>()", scalar.storage)
 
     body = Body(outer, requirements, names, "asm")
-    body.add(_without_outlasting_registers(block, macros))
+    body.add(block)
     return [*_carry_flag(block, requirements), *body.lines()], body.problems
 
 
@@ -83,16 +97,20 @@ def _operand(index: int, constraint: str) -> Symbol:
     return Register(f"op{index}", scalar, loose=not scalar.is_float)
 
 
-def _without_outlasting_registers(block: syntax.Block, macros: Macros) -> syntax.Block:
-    """A register declared outside braces is there for later asm statements too."""
-
-    def outlasts(statement: syntax.Statement) -> bool:
+def _without_carried_registers(block: syntax.Block, macros: Macros) -> syntax.Block:
+    """Drop the declarations, outside braces, of registers that other asm statements use."""
+    statements: list[syntax.Statement] = []
+    for statement in block.statements:
         if not isinstance(statement, syntax.Declaration) or statement.space != "reg":
-            return False
-        name = statement.name + ("" if statement.count is None else "0")
-        return statement.lanes == 1 and macros.register_type(name) == statement.type
-
-    return syntax.Block(tuple(x for x in block.statements if not outlasts(x)))
+            statements.append(statement)
+            continue
+        numbers = range(min(statement.count or 0, _MAX_LISTED_REGISTERS))
+        names = [f"{statement.name}{number}" for number in numbers] or [statement.name]
+        carried = macros.carried_registers
+        if any(carried.get(name, statement.type) != statement.type for name in names):
+            raise unsupported(f"asm statements share `{statement.name}` but disagree on its type")
+        statements += (replace(statement, name=x, count=None) for x in names if x not in carried)
+    return syntax.Block(tuple(statements))
 
 
 def _carry_flag(block: syntax.Block, requirements: Requirements) -> list[str]:

@@ -7,7 +7,7 @@ from fa4port.ptx.problems import malformed
 
 _TOKEN = re.compile(
     r"""
-    (?P<skip>     \s+ | //[^\n]* | /\*.*?\*/ | \.(?:loc|file)\b[^\n]* )
+    (?P<skip>     [\s\0]+ | //[^\n]* | /\*.*?\*/ | \.(?:loc|file)\b[^\n]* )
   | (?P<unclosed> /\* )
   | (?P<bits>     0[fF][0-9a-fA-F]{8} | 0[dD][0-9a-fA-F]{16} )
   | (?P<real>     \d{1,400} (?: \.\d* (?:[eE][+-]?\d+)? | [eE][+-]?\d+ ) )

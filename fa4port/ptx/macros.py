@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, product
 
+from fa4port.ptx.carried import carried_registers
 from fa4port.syntax.macros import Lookup, Macro, expand, macros_of
 from fa4port.syntax.source import SourceFile
 
@@ -12,8 +13,6 @@ MAX_CONFIGURATIONS = 64
 
 _BEGIN, _END = "fa4port_asm_begin", "fa4port_asm_end"
 _DEFINED = re.compile(r"#[\s\\]*define[\s\\]+(\w+)")
-_GAP = r"(?:\s|\\[nt])+"
-_REGISTERS = re.compile(rf"\.reg(?:{_GAP})?\.(\w+){_GAP}([^;\"]+);")
 
 
 class Macros:
@@ -45,20 +44,9 @@ class Macros:
                 found += _between_marks(expand(use, lookup))
         return found
 
-    def register_type(self, name: str) -> str | None:
-        """The type of a PTX register that some asm statement of the project declares."""
-        return self._register_types.get(name) or self._register_types.get(
-            re.sub(r"\d+$", "<", name)
-        )
-
     @cached_property
-    def _register_types(self) -> dict[str, str]:
-        return {
-            re.sub(r"(?<=<).*", "", name.strip().replace("%%", "%")): scalar
-            for text in self._texts
-            for scalar, names in _REGISTERS.findall(text)
-            for name in names.split(",")
-        }
+    def carried_registers(self) -> dict[str, str]:
+        return carried_registers(self._texts)
 
     @cached_property
     def _definers(self) -> dict[str, list[int]]:

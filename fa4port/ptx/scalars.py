@@ -41,7 +41,9 @@ class Scalar:
     @property
     def storage(self) -> "Scalar":
         """The type of a register that holds this: signedness belongs to instructions."""
-        return self if self.kind in ("f", "pred") else SCALARS[f"u{max(self.bits, 8)}"]
+        if self.kind in ("f", "pred") or self.bits == 128:
+            return self
+        return SCALARS[f"u{max(self.bits, 8)}"]
 
 
 _FORMAT_NAMES = {

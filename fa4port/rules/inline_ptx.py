@@ -60,7 +60,8 @@ def _port(statement: AsmStatement, context: AsmContext) -> Translation:
     bodies: list[list[str]] = []
     problems: list[Problem] = []
     for variant in statement.variants:
-        lines, found = inline.translate(variant, context.macros, requirements, names)
+        completed = inline.with_literals(variant, statement.expressions)
+        lines, found = inline.translate(completed, context.macros, requirements, names)
         bodies.append([f"{_UNPORTED};"] if found else lines)
         problems += found
     code = " ".join(line for lines in bodies for line in lines)

@@ -19,13 +19,14 @@ pytestmark = pytest.mark.heavy
 
 GFX942 = get_target("gfx942")
 CASES = programs_in(Path(__file__).parents[1] / "conformance/cases")
+# A kernel is found by its mangled name, so these have no parameter of a type that a port renames.
 RUN = [
-    *("attn_flash_mma_causal", "attn_paged_decode", "fp8_packed_cvt", "half_atomics"),
-    *("half_bf16_ops", "host_printf_assert", "lib_cub_collectives", "math_rounding_modes"),
+    *("attn_flash_mma_causal", "attn_paged_decode", "ptx_cvt_packs", "half_atomics"),
+    *("math_integer_simd", "host_printf_assert", "lib_cub_collectives", "math_rounding_modes"),
     *("mma_odd_warps_only", "mma_wmma_layouts", "ptx_blocks_macros_templates", "ptx_mbarrier"),
     *("ptx_named_barriers", "warp_match_reduce"),
 ]
-BUILT = [name for name in CASES if name not in RUN and name.startswith(("mma", "math", "warp"))]
+BUILT = [name for name in CASES if name not in RUN and name.startswith(("mma", "half", "warp"))]
 
 
 def lifted_code(toolchain, module, folder):

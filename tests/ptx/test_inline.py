@@ -90,6 +90,20 @@ def test_what_the_kernel_must_provide(template, needs):
     assert port(f'asm("{template}" : "+r"(x))').needs == needs
 
 
+def test_a_literal_operand_can_select_the_plain_barrier():
+    assert port('asm volatile("bar.sync %0;" :: "n"(0))').text == "__syncthreads()"
+
+
+def test_only_a_register_that_statements_share_takes_lds():
+    first = 'asm(".reg .u32 t<2>; mov.u32 t0, 1; mov.u32 t1, t0;")'
+    second = 'asm("mov.u32 %0, t1;" : "=r"(x))'
+    assert "carried" not in port(first, first).text
+    source = f"{first};\n{second};"
+    slot = port(second, source).text.removeprefix("x = fa4port::")
+    assert slot.startswith("ptx::carried<uint32_t")
+    assert f"{slot} = reg_t0;" in port(first, source).text
+
+
 def test_live_wgmma_fails_the_port_and_its_build(tmp_path):
     source = '__global__ void k() {\n  asm volatile("wgmma.fence.sync.aligned;");\n}\n'
     (tmp_path / "k.cu").write_text(source + "int main() { k<<<1, 128>>>(); }\n")

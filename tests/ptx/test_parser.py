@@ -14,12 +14,13 @@ from fa4port.ptx.lift import lift_module
 from fa4port.ptx.macros import Macros
 from fa4port.ptx.parser import MAX_NESTING, parse_module, parse_statements
 from fa4port.ptx.problems import EXPLANATIONS, PtxError
+from fa4port.ptx.scalars import SCALARS
 from fa4port.rules.inline_ptx import AsmContext, port_asm
 from fa4port.targets import get_target
 
 HERE = Path(__file__).parent
 MODULE = (HERE / "module.ptx").read_text()
-OPERANDS = ': "+r"(a), "=l"(b), "=f"(c) : "h"(d), "n"(4)'
+OPERANDS = ': "+r"(a), "=l"(b), "=f"(c) : "h"(d), "n"(N)'
 RECORDED = "".join(path.read_text() for path in sorted((HERE / "programs").glob("*.expected")))
 MNEMONICS = sorted({*TABLE, *re.findall(r"\b[a-z]\w*(?:\.[\w:]*\w)+", RECORDED + MODULE)})
 MODIFIERS = sorted({word for mnemonic in MNEMONICS for word in mnemonic.split(".")[1:]})
@@ -68,6 +69,14 @@ def test_any_text(text):
 def test_any_instruction_with_any_operands(statements):
     declarations = ".reg .pred p; .reg .v2 .b32 v; .shared .b8 m[8]; L:"
     check_answer(port(f"{{ {declarations} {' '.join(statements)} }}"))
+
+
+@pytest.mark.parametrize("scalar", SCALARS)
+def test_any_instruction_with_any_type(scalar):
+    retyped = {re.sub(r"\.[bfsu]\d+$", f".{scalar}", mnemonic) for mnemonic in MNEMONICS}
+    lists = ("x, x", "x, [%1]", "x, x, 1", "{x, x}, x", "x, x, x, x")
+    body = "".join(f"{mnemonic} {given};" for mnemonic in sorted(retyped) for given in lists)
+    check_answer(port(f"{{ .reg .{scalar} x; {body} }}"))
 
 
 @settings(max_examples=300)

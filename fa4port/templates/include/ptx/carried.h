@@ -1,6 +1,5 @@
 // State that one asm statement leaves for another: the carry flag, and registers declared outside
 // braces. C++ has no per-thread variable that outlasts a function, so each gets a slot of LDS.
-// The compiler keeps it in a register wherever it sees both the write and the read.
 #pragma once
 
 #include "../spread.h"
