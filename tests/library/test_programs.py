@@ -32,6 +32,11 @@ def test_fp8_on_gfx950(fp8, tmp_path):
 
 
 @pytest.mark.heavy
+def test_hipcub_and_thrust_on_gfx950(tmp_path):
+    check_port(PROGRAMS["hipcub_and_thrust"], tmp_path, "--target", "gfx950")
+
+
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", ["groups", "libcudacxx", "warp_edges"])
 def test_barriers_order_memory_for_the_sanitizer(name, tmp_path):
     check_port(PROGRAMS[name], tmp_path, run_options=["--sanitize"])

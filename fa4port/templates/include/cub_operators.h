@@ -1,7 +1,7 @@
 // CUB's functors, from hipCUB. They keep their names, which CUB's algorithms also use for methods.
 #pragma once
 
-#include "half.h"
+#include "before_rocprim.h"
 
 #include <hipcub/thread/thread_operators.hpp>
 

@@ -1,7 +1,7 @@
 // hipCUB's warp sort, with CUB's default width.
 #pragma once
 
-#include "half.h"
+#include "before_rocprim.h"
 
 #include <hipcub/warp/warp_merge_sort.hpp>
 

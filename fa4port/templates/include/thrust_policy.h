@@ -1,7 +1,7 @@
 // Makes thrust::cuda::par name rocThrust's execution policy.
 #pragma once
 
-#include "half.h"
+#include "before_rocprim.h"
 
 #include <thrust/system/hip/execution_policy.h>
 
