@@ -65,14 +65,17 @@ class WaitFinder:
         has_barrier = bool((words & self._barrier_names) - {function.name})
         may_poll = not (words.isdisjoint(self._polls) and words.isdisjoint(self._volatile))
         may_poll = may_poll or not words.isdisjoint(("atomicAdd", "load"))
-        if not may_poll and not (has_barrier and words & {"if", "switch"}):
+        if not may_poll and not (has_barrier and words & {"if", "switch", "for"}):
             return
+        if words & {"atomic", "atomic_ref"}:
+            for at in self._find(function, {"wait"}):
+                yield Wait(file.span(at), "a wait on an atomic")
         spellings = {word for word in words if self._may_be_barrier(word)} if has_barrier else set()
         barriers = [at for at in self._find(function, spellings) if self._is_barrier(file, at)]
         per_thread = self._per_thread_names(function) if len(barriers) > 1 else set()
-        keywords = ["while", "for"] * may_poll + ["if", "switch"] * bool(per_thread)
+        keywords = ["while", "for"] * may_poll + ["if", "switch", "for"] * bool(per_thread)
         for at in self._find(function, set(keywords)) if keywords else ():
-            if file.words[at] in ("while", "for") and self._is_spin(file, at):
+            if may_poll and file.words[at] in ("while", "for") and self._is_spin(file, at):
                 yield Wait(file.span(at), "a loop that may wait for another warp")
             elif per_thread and self._splits_barriers(file, at, barriers, per_thread):
                 yield Wait(file.span(at), "__syncthreads in a branch that only some warps take")
@@ -104,9 +107,9 @@ class WaitFinder:
         if not self.analysis.graph.is_kernel(function):
             head = file.words[function.parameters : function.body.start]
             names.update(word for word in head if re.search(r"tid|warp_?id|lane", word, re.I))
-        for at in self._find(function, {"="}):
+        for at in self._find(function, {"=", "{"}):
             if file.is_name(at - 1):
-                value = file.split(at + 1, statement_at(file, at + 1).stop)[0]
+                value = file.split(at, statement_at(file, at).stop)[0]
                 if names & self._expanded(file, value):
                     names.add(file.words[at - 1])
         return names
@@ -121,6 +124,10 @@ class WaitFinder:
             is_split = barriers[-1] >= chosen.stop and (
                 any(barrier in chosen for barrier in barriers) or barriers[-1] >= other.stop
             )
+        elif file.words[at] == "for":
+            # Loops that stride over a block's work are left out: their counts rarely differ.
+            condition, inside = loop_parts(file, at)
+            is_split = barriers[-1] >= inside.stop and "++" in _step_of(file, condition)
         elif file.words[at] == "switch":
             condition = bracketed(file, at + 1)
             inside, is_split = statement_at(file, condition.stop + 1), True
@@ -134,7 +141,7 @@ class WaitFinder:
     def _is_spin(self, file: SourceFile, at: int) -> bool:
         condition, body = loop_parts(file, at)
         words = file.words_of(condition)
-        if words not in _FOREVER and file.words[at] == "for":
+        if words not in _FOREVER and _step_of(file, condition):
             return False
         tests = [condition]
         if words in _FOREVER:
@@ -161,6 +168,16 @@ class WaitFinder:
         return (
             adds_nothing or "load" in words or bool(words & self._polls or words & self._volatile)
         )
+
+
+def _step_of(file: SourceFile, condition: range) -> list[str]:
+    """What follows the condition in the head of a `for`."""
+    if file.word(condition.stop) != ";":
+        return []
+    end = condition.stop
+    while file.word(end) not in (")", ""):
+        end = max(end, file.partners.get(end, end)) + 1
+    return file.words[condition.stop + 1 : end]
 
 
 def _declared_name(file: SourceFile, volatile: int) -> str:

@@ -99,7 +99,9 @@ class CallGraph:
         return spaces
 
     def _head_words(self, function: Function) -> set[str]:
-        return self.expanded(function.head, function.file.path)
+        # A macro that makes whole declarations needs no semicolon, and is not part of the next.
+        parts = (self.expanded([word], function.file.path) for word in function.head)
+        return set().union(*(part for part in parts if part.isdisjoint(("{", ";"))))
 
     def _read_qualifiers(self, function: Function) -> set[str]:
         words = self._head_words(function).union(self.declared_spaces.get(function, ()))

@@ -150,7 +150,9 @@ class Declarations:
         """The classes and namespaces whose members need no qualifier at the token."""
         if (file, at) not in self._scopes_at:
             outline = self.project.outlines[file.path]
-            names = {scope.name for scope in outline.scopes_at(at)}
+            # A class's head has its own name and those of its bases.
+            heads = (file.words[s.first : s.body.start] for s in outline.scopes_at(at))
+            names = set(chain.from_iterable(heads))
             names.update(name for name, first in outline.opened.items() if first < at)
             function = outline.function_at(at)
             if function and file.word(function.name_at - 1) == "::":
@@ -170,6 +172,9 @@ def _declaration(outline: Outline, at: int) -> Declaration | None:
         return None
     function = outline.function_at(at)
     in_body = function is not None and at > function.body.start
+    if lambda_end := _end_of_lambda(file, at):
+        is_parameter = declares(file, at, in_body=False)
+        return Declaration(file, at, Reach.TOKENS, range(at, lambda_end)) if is_parameter else None
     if not declares(file, at, in_body or macro is not None):
         return None
     if function and at != function.name_at:
@@ -188,6 +193,18 @@ def _declaration(outline: Outline, at: int) -> Declaration | None:
         if scope.kind == "class":
             return Declaration(file, at, Reach.TOKENS, scope.body)
     return Declaration(file, at, Reach.OVERLOAD if file.word(at + 1) == "(" else Reach.GLOBAL)
+
+
+def _end_of_lambda(file: SourceFile, at: int) -> int | None:
+    """The } of the lambda in whose parameter list the token is, if it is in one."""
+    if file.word(at + 1) not in (",", ")"):
+        return None
+    opener = statement_start(file, at) - 1
+    if file.word(opener) != "(" or file.word(opener - 1) not in ("]", "__device__", "__host__"):
+        return None
+    following = range(file.partners.get(opener, at) + 1, len(file.words))
+    body = next((token for token in following if file.words[token] in ("{", ";", ",", ")")), at)
+    return file.partners.get(body) if file.words[body] == "{" else None
 
 
 def _block_around(file: SourceFile, at: int) -> int | None:
@@ -273,7 +290,7 @@ def _follows_type(file: SourceFile, at: int, in_body: bool) -> bool:
     before = file.word(first - 1)
     if before in QUALIFIERS or (not in_body and before in ("(", ",", ">", '"C"')):
         return in_body or "=" not in file.words[statement_start(file, first - 1) : first - 1][:4]
-    return before in ("", ";", "{", "}") and file.word(at + 1) not in ("}", ",", ")")
+    return before in ("", ";", "{", "}") and file.word(at + 1) not in ("}", ",", ")", ">")
 
 
 def _continues_declaration(file: SourceFile, at: int) -> bool:
@@ -287,4 +304,5 @@ def _continues_declaration(file: SourceFile, at: int) -> bool:
     if file.words[first:at].count("<") > file.words[first:at].count(">"):
         return False
     starts_with_type = file.words[first] in TYPE_WORDS or file.words[first] in QUALIFIERS
-    return file.word(first + 1) != "(" and (starts_with_type or file.is_name(first + 1))
+    is_two_names = file.is_name(first) and file.is_name(first + 1)
+    return file.word(first + 1) != "(" and (starts_with_type or is_two_names)

@@ -55,6 +55,8 @@ def test_cuda_names_are_ported(port, source, expected):
         "namespace m { const int cudaSuccess = 1; } int a = m::cudaSuccess;",
         "namespace m { const int CUresult = 1; } using namespace m; int a = CUresult;",
         "enum Status { CUDA_SUCCESS, CUDA_ERROR_UNKNOWN = 2 }; int a = CUDA_SUCCESS;",
+        "struct P { int warpSize; }; struct Q : P { int f() { return warpSize; } };",
+        "auto f = [](int a, T& warpSize) { return a * warpSize; };",
         "int f(int warpSize) { return 2 * warpSize; }",
         "int f() { const int a = 1, warpSize = 16; return warpSize; }",
         "int f() { for (int warpSize = 1; warpSize < 9;) return warpSize; }",

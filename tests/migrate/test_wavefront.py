@@ -16,6 +16,9 @@ PLAIN = "__global__ void plain(int* p) { p[threadIdx.x] = 1; __syncthreads(); }\
         "if (threadIdx.x % 32 == 0) while (atomicCAS(p, 0, 1) != 0) {}",
         "while (atomicAdd(p, 0) < 2) {}",
         "int seen; do { seen = atomicExch(p, 1); } while (seen);",
+        "for (; *(volatile int*)p == 0;) {}",
+        "cuda::atomic_ref<int> flag(*p); flag.wait(0);",
+        "int w{threadIdx.x / 32}; for (int i = 0; i < w; i++) __syncthreads(); __syncthreads();",
         "for (;;) { if (__ldcv(p)) break; }",
         "if (threadIdx.x < 32) { __syncthreads(); } else { __syncthreads(); }",
         "int warp = threadIdx.x / 32; if (warp == 0) { __syncthreads(); return; } __syncthreads();",
@@ -130,3 +133,13 @@ def test_the_mode_reaches_code_outside_function_bodies(port):
     assert "#define TID fa4port::spread::threadIdx.x" in ported.text()
     assert "spread_all = true" in ported.text("fa4port/config.h")
     assert "dim3 blockDim; apply([=] __device__(int) { FA4PORT_SPREAD_FUNCTION;" in ported.text()
+
+
+def test_kernels_that_macros_define_are_spread_too(port):
+    ported = port(
+        f"#define DEFINE(T) __global__ void k_##T() {{ {NAMED} }}\nDEFINE(int)\n"
+        "void f() { k_int<<<1, 64>>>(); }"
+    )
+    assert "k_##T() { FA4PORT_SPREAD_KERNEL;" in ported.text()
+    assert "void f() { k_int<<<1, fa4port::spread_block(64)>>>" in ported.text()
+    assert ported.blockers == []
