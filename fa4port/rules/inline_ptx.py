@@ -56,7 +56,7 @@ def _port(statement: AsmStatement, context: AsmContext) -> Translation:
     if statement.variants and not any(map(inline.is_ptx, statement.variants)):
         return Translation("", is_ptx=False)
     requirements = Requirements(headers={_BASE_HEADER})
-    names = Names(taken=statement.macro_parameters)
+    names = Names()
     bodies: list[list[str]] = []
     problems: list[Problem] = []
     for variant in statement.variants:
@@ -64,17 +64,13 @@ def _port(statement: AsmStatement, context: AsmContext) -> Translation:
         lines, found = inline.translate(completed, context.macros, requirements, names)
         bodies.append([f"{_UNPORTED};"] if found else lines)
         problems += found
-    code = " ".join(line for lines in bodies for line in lines)
-    if clashes := statement.macro_parameters.intersection(re.findall(r"\w+", code)):
-        raise unsupported(f"rename the macro's parameter `{min(clashes)}`: the port uses that name")
-
     if len(bodies) != 1:
         lines = _as_lambda(statement, _dispatch(statement, bodies), context.indent)
     elif _fits_in_place(statement, bodies[0]):
         lines = layout.wrap(_in_place(statement, bodies[0]), context.indent)
     else:
         lines = _as_lambda(statement, bodies[0], context.indent)
-    text = "\n".join(lines).lstrip()
+    text = _shielded("\n".join(lines).lstrip(), statement.macro_parameters)
     return Translation(
         text.replace("\n", " \\\n") if context.enclosing_macro else text,
         tuple(sorted(requirements.headers)),
@@ -115,7 +111,7 @@ def _in_place(statement: AsmStatement, lines: list[str]) -> str:
         expression = statement.expressions[int(match[1])]
         is_argument = code[: match.start()].endswith(("(", ", ")) and code[match.end()] in ",)"
         is_tight = _POSTFIX.fullmatch(expression) and expression not in statement.macro_parameters
-        return expression if is_argument or is_tight else f"({expression})"
+        return _as_written(expression if is_argument or is_tight else f"({expression})")
 
     return _OPERAND.sub(operand, code)
 
@@ -125,23 +121,40 @@ def _as_lambda(statement: AsmStatement, lines: list[str], indent: str) -> list[s
     parameters = (f"auto{'&' * (i < statement.outputs)} op{i}" for i in range(count))
     if any(re.search(r"(?<!:)\bptx::", line) for line in lines):
         lines = ["namespace ptx = fa4port::ptx;", *lines]
-    margins = [indent + "  " + line[: len(line) - len(line.lstrip())] for line in lines]
-    return [
-        *layout.wrap(f"[&]({', '.join(parameters)}) {{", indent),
-        *(
-            part
-            for x, margin in zip(lines, margins, strict=True)
-            for part in layout.wrap(x.lstrip(), margin)
-        ),
-        *layout.wrap(f"}}({', '.join(statement.expressions)})", indent),
-    ]
+    wrapped = layout.wrap(f"[&]({', '.join(parameters)}) {{", indent)
+    for line in lines:
+        statement_text = line.lstrip()
+        wrapped += layout.wrap(statement_text, f"{indent}  {line.removesuffix(statement_text)}")
+    arguments = ", ".join(map(_as_written, statement.expressions))
+    return wrapped + layout.wrap(f"}}({arguments})", indent)
+
+
+def _as_written(text: str) -> str:
+    """Mark the user's own text, in which a macro's parameters must keep their meaning."""
+    return f"\0{text}\0"
+
+
+def _shielded(text: str, macro_parameters: frozenset[str]) -> str:
+    """Spell a generated name that is also a parameter of the enclosing macro as `n##ame`."""
+
+    def shield(match: re.Match[str]) -> str:
+        word = match[0]
+        if word not in macro_parameters:
+            return word.strip("\0")
+        for cut in range(1, len(word)):
+            if macro_parameters.isdisjoint((word[:cut], word[cut:])):
+                return f"{word[:cut]}##{word[cut:]}"
+        raise unsupported(f"rename the macro's parameter `{word}`: the port uses that name")
+
+    return re.sub(r"\0[^\0]*\0|'\w'|\w+", shield, text)
 
 
 def _dispatch(statement: AsmStatement, bodies: list[list[str]]) -> list[str]:
     """Where macros can give the template several texts, the C++ compiler picks among them."""
-    lines = [f"constexpr const char* ptx_text = {statement.spelling};"]
+    lines = [f"constexpr const char* ptx_text = {_as_written(statement.spelling)};"]
     for number, (variant, body) in enumerate(zip(statement.variants, bodies, strict=True)):
-        test = f"if constexpr (ptx::same_text(ptx_text, {json.dumps(variant.template)})) {{"
+        literal = _as_written(json.dumps(variant.template, ensure_ascii=False))
+        test = f"if constexpr (ptx::same_text(ptx_text, {literal})) {{"
         lines += [f"}} else {test}" if number else test, *(f"  {line}" for line in body)]
     return [*lines, "} else {" if bodies else "{", "  ptx::unported();", "}"]
 

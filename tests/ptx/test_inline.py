@@ -69,11 +69,20 @@ def test_an_undefined_macro_in_the_template_is_named():
     assert "`WIDTH`" in problem.message
 
 
-def test_a_macro_parameter_cannot_capture_a_generated_name():
-    statement = 'asm("{ .reg .u32 t; mov.u32 t, 1; add.u32 %0, %0, t; }" : "+r"(reg_t))'
-    ported = port(statement, f"#define BUMP(reg_t) {statement}", "BUMP")
-    assert ported.text.count("reg_t)") == 1
-    assert "uint32_t reg_t_2{}" in ported.text
+def test_a_macro_parameter_cannot_capture_a_generated_name(tmp_path):
+    (tmp_path / "k.cu").write_text(r"""
+        #include <cstdio>
+        #define APPLY(ptx, op1, op0) asm(ptx " %0, %0, %1;" : "+r"(op1) : "r"(op0))
+        #define COUNT(popc, p) asm("popc.b32 %0, %1;" : "=r"(popc) : "r"(p))
+        __global__ void k(int x) {
+          APPLY("max.s32", x, 7);
+          APPLY("sub.s32", x, 2);
+          COUNT(x, x);
+          printf("%d", x);
+        }
+        int main() { k<<<1, 1>>>(3); return cudaDeviceSynchronize(); }""")
+    fa4port("migrate", "k.cu", "--out", "out", cwd=tmp_path)
+    assert fa4port("run", "out/k.hip", cwd=tmp_path).stdout == "2"
 
 
 @pytest.mark.parametrize(
