@@ -29,8 +29,6 @@ def choose_backend(name: BackendName, request: Request) -> Backend:
         return triton_launch.triton_backend(request)
     if name == "upstream":
         return KernelLibrary(_upstream_variant(request))
-    if name == "upstream":
-        return KernelLibrary(_upstream_variant(request))
     return _library("ck" if name == "ck" else "native", request)
 
 
@@ -50,25 +48,6 @@ def _rolls_back(device: Device) -> bool:
         return False
     note(f'{finding}; using the Triton kernel instead (backend="native" keeps them)')
     return True
-
-
-def _upstream_variant(request: Request) -> Variant:
-    operands, keys = request.operands, request.sequences.keys
-    if "fp8" in (DTYPES[operands.q.dtype], DTYPES[operands.k.dtype]) or request.descales:
-        raise BadArgument("upstream's sm_80 kernel takes neither FP8 nor descales")
-    left, right = request.scoring.window
-    return Variant(
-        dtype=DTYPES[operands.q.dtype],
-        head_dim=operands.width,
-        gqa=operands.heads_q // operands.heads_kv,
-        causal=right == 0,
-        left=left >= 0,
-        right=right > 0,
-        softcap=request.scoring.softcap,
-        varlen=request.sequences.queries.bounds is not None,
-        seqlens_k=keys.lengths is not None,
-        paged=keys.pages is not None,
-    )
 
 
 def _library(route: Literal["native", "ck"], request: Request) -> KernelLibrary:
