@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from commands import fa4port
 from recorded_programs import check_build, check_port, programs_in
 
 PROGRAMS = programs_in(Path(__file__).parent / "cases")
@@ -53,3 +54,8 @@ def test_builds_for_rdna(name, tmp_path):
 )
 def test_idioms_of_real_code(name, tmp_path):
     check_port(IDIOMS[name], tmp_path)
+
+
+def test_self_checking_corners(tmp_path):
+    fa4port("migrate", Path(__file__).parent / "self_checking.cu", "--out", "out", cwd=tmp_path)
+    assert fa4port("run", "out/self_checking.hip", cwd=tmp_path).stdout == "cudaSuccess\n"

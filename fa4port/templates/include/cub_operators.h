@@ -4,6 +4,7 @@
 #include "before_rocprim.h"
 
 #include <hipcub/thread/thread_operators.hpp>
+#include <hipcub/util_type.hpp>
 
 namespace cub {
 using hipcub::ArgMax, hipcub::ArgMin, hipcub::Max, hipcub::Min, hipcub::Sum;

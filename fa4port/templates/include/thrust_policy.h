@@ -3,6 +3,7 @@
 
 #include "before_rocprim.h"
 
+#include <thrust/system/hip/error.h>
 #include <thrust/system/hip/execution_policy.h>
 
 namespace thrust {
