@@ -10,6 +10,7 @@ from fa4port.rules.assembly import AssemblyRule
 from fa4port.rules.dialect import dialect_findings
 from fa4port.rules.divergence import divergence_findings
 from fa4port.rules.guards import apply_older_archs, guard_findings, with_portable_branches
+from fa4port.rules.merged_types import merged_overload_findings
 from fa4port.rules.names import NameRule
 from fa4port.rules.namespaces import namespace_findings
 from fa4port.rules.pytorch import pytorch_findings
@@ -51,6 +52,7 @@ def rewrite(
         *assembly.findings(),
         *dialect_findings(analysis),
         *vector_findings(analysis),
+        *merged_overload_findings(analysis),
         *shared_object_findings(analysis),
     ]
 

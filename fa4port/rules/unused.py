@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fa4port.findings import Fidelity, Finding
+from fa4port.findings import Edit, Fidelity, Finding
 from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.graphs import closure
 from fa4port.syntax.outline import Function
@@ -33,7 +33,7 @@ def excuse_unused(
         else:
             result.append(finding)
     ordered = sorted(removed, key=lambda function: (function.file.path, function.first))
-    return result + [_compile_out(function) for function in ordered]
+    return result + [_removal(function) for function in ordered]
 
 
 def _is_unused(analysis: Analysis, usage: Usage, finding: Finding) -> bool:
@@ -53,13 +53,16 @@ def _can_remove(analysis: Analysis, usage: Usage, function: Function) -> bool:
     return function not in usage.used and is_balanced and is_plain
 
 
-def _compile_out(function: Function) -> Finding:
+def _removal(function: Function) -> Finding:
+    message = f"{function.name} is never used and cannot be ported, so it is compiled out"
+    edits = compile_out(function, "never used, and cannot be ported")
+    span = function.file.span(function.name_at)
+    return Finding("unused-code", span, message, Fidelity.APPROXIMATE, edits)
+
+
+def compile_out(function: Function, reason: str) -> tuple[Edit, Edit]:
     file = function.file
     starts_line = file.span(function.first).column == 1
-    opening = "\n" * (not starts_line) + "#if 0  // fa4port: never used, and cannot be ported\n"
-    edits = (
-        file.insert_before(function.first, opening),
-        file.insert_after(function.body[-1], "\n#endif\n"),
-    )
-    message = f"{function.name} is never used and cannot be ported, so it is compiled out"
-    return Finding("unused-code", file.span(function.name_at), message, Fidelity.APPROXIMATE, edits)
+    opening = "\n" * (not starts_line) + f"#if 0  // fa4port: {reason}\n"
+    closing = file.insert_after(function.body[-1], "\n#endif\n")
+    return file.insert_before(function.first, opening), closing

@@ -1,5 +1,6 @@
 // What nvcc accepts and clang does not, or reads differently. Each check holds in CUDA.
 #include <cstdio>
+#include <cuda.h>
 #include <cuda_runtime.h>
 
 #define API(name) cuda##name
@@ -61,6 +62,9 @@ __global__ void __launch_bounds__(64, 2) check(int* failures, const __grid_const
   atomicAdd(failures + 4, 1);
 }
 
+bool failed(cudaError_t error) { return error != cudaSuccess; }
+bool failed(CUresult error) { return error != CUDA_SUCCESS; }
+
 void CUDART_CB unused_callback(void*) {}
 
 int main() {
@@ -68,6 +72,6 @@ int main() {
   API(MallocManaged)(&counts, 5 * sizeof(int));
   API(Memset)(counts, 0, 5 * sizeof(int));
   check<< <1, 64>> >(counts, Pair{1, 2});
-  API(DeviceSynchronize)();
+  if (failed(API(DeviceSynchronize)())) return 1;
   printf("failures %d %d %d %d threads %d\n", counts[0], counts[1], counts[2], counts[3], counts[4]);
 }

@@ -51,9 +51,10 @@ template <class T>
 using type_identity_t = typename type_identity<T>::type;
 
 struct identity {
+  // By value: rocThrust's iterators cannot hold on to a reference to a temporary.
   template <class T>
-  constexpr T&& operator()(T&& value) const {
-    return static_cast<T&&>(value);
+  constexpr T operator()(T value) const {
+    return value;
   }
 };
 

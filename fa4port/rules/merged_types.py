@@ -1,0 +1,48 @@
+"""CUDA's driver and runtime have separate types, such as CUresult and cudaError_t; HIP has one."""
+
+from collections.abc import Iterator
+
+from fa4port.findings import Fidelity, Finding
+from fa4port.rules.lookup import recorded_names
+from fa4port.rules.unused import compile_out
+from fa4port.syntax.analysis import Analysis
+from fa4port.syntax.outline import Function
+
+_DRIVER_TYPES = frozenset({"CUresult", "CUstream", "CUevent", "CUgraph"})
+
+
+def merged_overload_findings(analysis: Analysis) -> Iterator[Finding]:
+    graph = analysis.graph
+    for function in graph.functions:
+        if _DRIVER_TYPES.isdisjoint(graph.words[function]) or graph.macro_around(function):
+            continue
+        own = _parameter_types(function)
+        twins = (
+            other
+            for other in graph.named(function.name, function.file.path)
+            if _scope_name(other) == _scope_name(function)
+            and _DRIVER_TYPES.isdisjoint(_parameter_types(other))
+            and _ported(_parameter_types(other)) == _ported(own)
+        )
+        if not _DRIVER_TYPES.isdisjoint(own) and any(twins):
+            message = f"in HIP this {function.name} has the same parameters as the runtime API's"
+            edits = compile_out(function, "the overload for the runtime API takes its place")
+            span = function.file.span(function.name_at)
+            yield Finding("merged-overload", span, message, Fidelity.APPROXIMATE, edits)
+
+
+def _scope_name(function: Function) -> str:
+    return function.scope.name if function.scope else ""
+
+
+def _parameter_types(function: Function) -> list[str]:
+    file = function.file
+    words = []
+    for parameter in file.arguments(function.parameters) or ():
+        is_named = len(parameter) > 1 and file.is_name(parameter[-1])
+        words += [*file.words_of(parameter[:-1] if is_named else parameter), ","]
+    return words
+
+
+def _ported(words: list[str]) -> list[str]:
+    return [recorded_names().get(word, word) for word in words]
