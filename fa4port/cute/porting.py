@@ -46,8 +46,8 @@ def port_files(
         port.files[PROBLEM_HEADER] = render_problem_header()
         port.files[MANIFEST] = _manifest(variants)
     elif kernel:
-        cause = f"lifting its sm_80 kernel needs {', '.join(missing)}; {upstream.INSTALL_ADVICE}"
-        port.findings.append(_blocked(_span(kernel, root, 1), cause))
+        lack = f"lifting its sm_80 kernel needs {', '.join(missing)}; {upstream.INSTALL_ADVICE}"
+        port.findings.append(_blocked(_span(kernel, root, 1), lack))
     for found in (survey(file) for file in files if file != kernel):
         if cause := _obstacle(found):
             line = min([*found.hardware.values()] or [found.kernel_line or 1])

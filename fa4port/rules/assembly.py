@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from fa4port.findings import Edit, Fidelity, Finding, Span, WarpUse, splice
@@ -31,6 +31,7 @@ class _Statement:
     file: SourceFile
     span: Span
     macro: str | None
+    in_brackets: bool
 
 
 class AssemblyRule:
@@ -39,6 +40,7 @@ class AssemblyRule:
         self._statements = {statement.span: statement for statement in self._find()}
 
     def _find(self) -> Iterator[_Statement]:
+        bracketed = cache(_bracketed_keywords)
         for file, at in self.project.find(*_KEYWORDS):
             opener = at + 1
             while file.word(opener) in _QUALIFIERS:
@@ -46,7 +48,7 @@ class AssemblyRule:
             if file.word(opener) == "(" and opener in file.partners:
                 macro = self.project.outlines[file.path].macro_at(at)
                 span = file.span(at, file.partners[opener])
-                yield _Statement(file, span, macro.name if macro else None)
+                yield _Statement(file, span, macro.name if macro else None, at in bracketed(file))
 
     @cached_property
     def _macros(self) -> "Macros":
@@ -67,7 +69,8 @@ class AssemblyRule:
         source = (
             file.excerpt(*map(file.token_at, (span.start, span.end - 1))) if is_unchanged else text
         )
-        return port_asm(source, AsmContext(self._macros, statement.macro, indent))
+        context = AsmContext(self._macros, statement.macro, indent, statement.in_brackets)
+        return port_asm(source, context)
 
     def findings(self) -> Iterator[Finding]:
         for span, statement in self._statements.items():
@@ -99,6 +102,16 @@ class AssemblyRule:
     def _with_edits(self, finding: Finding, edits: list[Edit]) -> Finding:
         text = self._translate(self._statements[finding.span], edits).text
         return replace(finding, edits=(Edit(finding.span.start, finding.span.end, text),))
+
+
+def _bracketed_keywords(file: SourceFile) -> set[int]:
+    found, closer = set(), -1
+    for at in file.find("(", *_KEYWORDS):
+        if file.words[at] == "(":
+            closer = max(closer, file.partners.get(at, at))
+        elif at < closer:
+            found.add(at)
+    return found
 
 
 def _finding(span: Span, translation: "Translation") -> Finding:

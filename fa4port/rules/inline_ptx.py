@@ -35,6 +35,8 @@ class AsmContext:
     macros: Macros
     enclosing_macro: str | None = None
     indent: str = ""
+    in_brackets: bool = False
+    """The statement may then be a macro's argument, which a bare comma would split."""
 
 
 @lru_cache(maxsize=4096)
@@ -71,6 +73,8 @@ def _port(statement: AsmStatement, context: AsmContext) -> Translation:
     else:
         lines = _as_lambda(statement, bodies[0], context.indent)
     text = _shielded("\n".join(lines).lstrip(), statement.macro_parameters)
+    if context.in_brackets and "," in text:
+        text = f"({text})"
     return Translation(
         text.replace("\n", " \\\n") if context.enclosing_macro else text,
         tuple(sorted(requirements.headers)),

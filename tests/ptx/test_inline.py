@@ -69,20 +69,23 @@ def test_an_undefined_macro_in_the_template_is_named():
     assert "`WIDTH`" in problem.message
 
 
-def test_a_macro_parameter_cannot_capture_a_generated_name(tmp_path):
+def test_macros_neither_capture_generated_names_nor_split_generated_code(tmp_path):
     (tmp_path / "k.cu").write_text(r"""
         #include <cstdio>
         #define APPLY(ptx, op1, op0) asm(ptx " %0, %0, %1;" : "+r"(op1) : "r"(op0))
         #define COUNT(popc, p) asm("popc.b32 %0, %1;" : "=r"(popc) : "r"(p))
+        #define TWICE(statement) statement statement
         __global__ void k(int x) {
           APPLY("max.s32", x, 7);
           APPLY("sub.s32", x, 2);
           COUNT(x, x);
+          TWICE(asm("{ .reg .u32 a, b; mov.u32 a, 1; mov.u32 b, a;"
+                    "add.u32 %0, %0, b; }" : "+r"(x));)
           printf("%d", x);
         }
         int main() { k<<<1, 1>>>(3); return cudaDeviceSynchronize(); }""")
     fa4port("migrate", "k.cu", "--out", "out", cwd=tmp_path)
-    assert fa4port("run", "out/k.hip", cwd=tmp_path).stdout == "2"
+    assert fa4port("run", "out/k.hip", cwd=tmp_path).stdout == "4"
 
 
 @pytest.mark.parametrize(
