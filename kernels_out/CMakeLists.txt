@@ -2,7 +2,6 @@
 cmake_minimum_required(VERSION 3.21)
 
 set(CMAKE_HIP_ARCHITECTURES gfx942 CACHE STRING "The GPU that this port was made for")
-set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 project(hip_port LANGUAGES CXX HIP)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -10,6 +9,7 @@ set(CMAKE_HIP_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_compile_options(
+  $<$<CONFIG:>:-O3>
   "-fno-strict-aliasing"
   "$<$<COMPILE_LANGUAGE:HIP>:-Xclang=-no-enable-noundef-analysis>"
 )

@@ -13,6 +13,8 @@ from fa4port.targets import Target
 from fa4port.toolchain.model import Toolchain
 
 BASE_FLAGS = ("-O3", "-g", "-std=c++17", "-fPIC")
+# The unpacked clang has a sysroot of its own, and would miss the machine's other libraries.
+MACHINE_HEADERS = ("-idirafter", "/usr/local/include", "-idirafter", "/usr/include")
 SHOWN_ERRORS = 5
 
 
@@ -47,8 +49,8 @@ def compile_object(
     root = (root or source.parent).absolute()
     source = source.absolute()
     name = str(source.relative_to(root) if source.is_relative_to(root) else source)
-    arguments = [*_language_flags(toolchain, source, target), *flags, "-fdebug-compilation-dir=."]
-    arguments += ["-c", name if name[0] not in "-@" else f"./{name}"]
+    arguments = [*_language_flags(toolchain, source, target), *flags, *MACHINE_HEADERS]
+    arguments += ["-fdebug-compilation-dir=.", "-c", name if name[0] not in "-@" else f"./{name}"]
     key = digest(json.dumps([toolchain.identity, arguments, file_digest(source)]).encode())
     folder = cache_dir() / "objects" / key[:32]
     if found := _find_object(folder, root):

@@ -30,7 +30,8 @@ struct Fp16 {
                                              uint32_t b1) {
     fa4port::ptx::tie(d[0], d[1], d[2], d[3]) =
         fa4port::ptx::mma_sync<float, fa4port::ptx::f16, fa4port::ptx::f16, fa4port_spread>(
-        fa4port::ptx::vec<uint32_t>(a[0], a[1], a[2], a[3]), fa4port::ptx::vec<uint32_t>(b0, b1),
+        fa4port::ptx::vec<uint32_t>(a[0], a[1], a[2], a[3]),
+        fa4port::ptx::vec<uint32_t>(b0, b1),
         fa4port::ptx::vec<float>(d[0], d[1], d[2], d[3]));
   }
 };
@@ -51,7 +52,8 @@ struct Bf16 {
                                              uint32_t b1) {
     fa4port::ptx::tie(d[0], d[1], d[2], d[3]) =
         fa4port::ptx::mma_sync<float, fa4port::ptx::bf16, fa4port::ptx::bf16, fa4port_spread>(
-        fa4port::ptx::vec<uint32_t>(a[0], a[1], a[2], a[3]), fa4port::ptx::vec<uint32_t>(b0, b1),
+        fa4port::ptx::vec<uint32_t>(a[0], a[1], a[2], a[3]),
+        fa4port::ptx::vec<uint32_t>(b0, b1),
         fa4port::ptx::vec<float>(d[0], d[1], d[2], d[3]));
   }
 };

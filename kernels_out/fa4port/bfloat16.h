@@ -26,11 +26,12 @@ struct alignas(2) bfloat16 {
   FA4PORT_HOST_DEVICE bfloat16(Int value) : bits(encode<BF16>(+value)) {}
   FA4PORT_HOST_DEVICE explicit bfloat16(__half x) : bfloat16(as_float(x)) {}
 
-  // A template, so that the copy assignment stays trivial and is still preferred.
-  template <class = void>
-  FA4PORT_HOST_DEVICE void operator=(const bfloat16_raw& raw) volatile {
-    bits = raw.x;
+  // A template, so that `x = {}` still means the copy assignment.
+  template <class Raw, std::enable_if_t<std::is_same_v<Raw, bfloat16_raw>, int> = 0>
+  FA4PORT_HOST_DEVICE bfloat16& operator=(const Raw& raw) {
+    return *this = bfloat16(raw);
   }
+  FA4PORT_HOST_DEVICE void operator=(const bfloat16_raw& raw) volatile { bits = raw.x; }
 
   FA4PORT_HOST_DEVICE operator bfloat16_raw() const volatile { return {bits}; }
   FA4PORT_HOST_DEVICE operator float() const { return decode<BF16>(bits); }

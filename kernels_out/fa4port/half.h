@@ -59,7 +59,9 @@ using NativePair = _Float16 __attribute__((vector_size(4)));
 FA4PORT_HOST_DEVICE _Float16 widen(Scalar a) { return bit_cast<_Float16>(a); }
 FA4PORT_HOST_DEVICE NativePair widen(Pair a) { return bit_cast<NativePair>(a); }
 FA4PORT_HOST_DEVICE Scalar narrow(_Float16 x) { return bit_cast<Scalar>(x); }
-FA4PORT_HOST_DEVICE Scalar narrow(float x) { return narrow(static_cast<_Float16>(x)); }
+FA4PORT_HOST_DEVICE Scalar narrow(float x) {
+  return x == x ? narrow(static_cast<_Float16>(x)) : bit_cast<Scalar>(uint16_t{Format::nan});
+}
 FA4PORT_HOST_DEVICE Pair narrow(NativePair x) { return bit_cast<Pair>(x); }
 
 #ifdef __HIP__

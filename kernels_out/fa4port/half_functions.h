@@ -55,21 +55,21 @@ FA4PORT_COMPARISON(geu, !(a < b))
 
 FA4PORT_HOST_DEVICE Scalar pick(Scalar a, Scalar b, bool larger) {
   if (hisnan(a)) return hisnan(b) ? from_bits(Format::nan) : b;
-#ifndef __HIP_DEVICE_COMPILE__
-  if (std::is_same_v<Format, BF16> && heq(a, b)) return a;  // as CUDA's host code does
-#endif
   const uint16_t a_bits = as_ushort(a), b_bits = as_ushort(b);
   if (heq(a, b)) return from_bits(larger ? a_bits & b_bits : a_bits | b_bits);
   return (larger ? hlt(a, b) : hgt(a, b)) ? b : a;
 }
 FA4PORT_HOST_DEVICE Scalar hmax(Scalar a, Scalar b) { return pick(a, b, true); }
 FA4PORT_HOST_DEVICE Scalar hmin(Scalar a, Scalar b) { return pick(a, b, false); }
-FA4PORT_HOST_DEVICE Scalar hmax_nan(Scalar a, Scalar b) {
-  return hisnan(a) || hisnan(b) ? from_bits(Format::nan) : hmax(a, b);
+
+FA4PORT_HOST_DEVICE Scalar pick_or_nan(Scalar a, Scalar b, bool larger) {
+#ifndef __HIP_DEVICE_COMPILE__
+  if (std::is_same_v<Format, BF16> && heq(a, b)) return a;  // CUDA's host code ignores zero's sign
+#endif
+  return hisnan(a) || hisnan(b) ? from_bits(Format::nan) : pick(a, b, larger);
 }
-FA4PORT_HOST_DEVICE Scalar hmin_nan(Scalar a, Scalar b) {
-  return hisnan(a) || hisnan(b) ? from_bits(Format::nan) : hmin(a, b);
-}
+FA4PORT_HOST_DEVICE Scalar hmax_nan(Scalar a, Scalar b) { return pick_or_nan(a, b, true); }
+FA4PORT_HOST_DEVICE Scalar hmin_nan(Scalar a, Scalar b) { return pick_or_nan(a, b, false); }
 
 #define FA4PORT_PAIRWISE(name, scalar) \
   FA4PORT_HOST_DEVICE Pair name(Pair a, Pair b) { return Pair(scalar(a.x, b.x), scalar(a.y, b.y)); }

@@ -59,5 +59,14 @@ FA4PORT_HOST_FUNCTION(sinpi, x == std::rint(x) ? 0 * x : std::sin(M_PI * std::re
 FA4PORT_HOST_FUNCTION(cospi, sinpi(0.5 - std::fabs(std::remainder(x, 2))))
 #undef FA4PORT_HOST_FUNCTION
 
+template <class = void>
+FA4PORT_DEVICE void sincos(float x, float* sine, float* cosine) {
+  sincosf(x, sine, cosine);
+}
+template <class = void>
+FA4PORT_DEVICE void sincospi(float x, float* sine, float* cosine) {
+  sincospif(x, sine, cosine);
+}
+
 // CUDA lets device code call these without std::.
 using std::isfinite, std::isinf, std::isnan, std::signbit;

@@ -15,22 +15,7 @@
 
 #include "base.h"
 #include "runtime_calls.h"
-
-namespace fa4port {
-
-// CUDA's `Vector{value}`: a copy of a vector, or a scalar followed by zeros. HIP would repeat it.
-template <class Vector, class Value>
-FA4PORT_HOST_DEVICE Vector from_first(const Value& value) {
-  if constexpr (std::is_convertible_v<Value, Vector>) {
-    return value;
-  } else {
-    Vector vector{};
-    vector.x = value;
-    return vector;
-  }
-}
-
-}  // namespace fa4port
+#include "vectors.h"
 
 #ifdef __HIP__
 #include "math_overloads.h"
@@ -54,16 +39,6 @@ FA4PORT_DEVICE void nanosleep(unsigned nanoseconds) {
   for (unsigned slept = step; slept <= nanoseconds && slept <= longest; slept += step) {
     __builtin_amdgcn_s_sleep(step_in_64_clocks);
   }
-}
-
-// threadIdx or one of its kin as a whole value, which CUDA converts to dim3 and to uint3.
-struct IndexVector : dim3 {
-  FA4PORT_DEVICE operator uint3() const { return make_uint3(x, y, z); }
-};
-
-template <class Builtin>
-FA4PORT_DEVICE IndexVector as_vector(const Builtin& variable) {
-  return {dim3(variable.x, variable.y, variable.z)};
 }
 
 // For programmatic dependent launch. A port runs a stream's kernels strictly one after another.

@@ -37,6 +37,11 @@ inline dim3 spread_block(dim3 block) {
   return dim3(2 * block.x, block.y, block.z);
 }
 
+// The limit for cudaOccupancyMaxPotentialBlockSize, where 0 means none.
+constexpr int spread_limit(long long threads) {
+  return threads > 0 && threads < max_spread_threads ? threads : max_spread_threads;
+}
+
 // The first argument of __launch_bounds__ for a spread kernel.
 constexpr unsigned spread_bound(unsigned threads) {
   return 2 * (threads < max_spread_threads ? threads : max_spread_threads);

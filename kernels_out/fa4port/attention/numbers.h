@@ -5,8 +5,6 @@
 
 #include <type_traits>
 
-#include "problem.h"
-
 #if defined(__HIP_DEVICE_COMPILE__) && !defined(__gfx90a__) && !defined(__gfx942__) && \
     !defined(__gfx950__)
 #error "fa4port's attention kernels need the MFMA instructions of gfx90a, gfx942 or gfx950"
@@ -72,7 +70,6 @@ FA4PORT_DEVICE void wave_sync() {
 
 struct Float16 {
   using Raw = Chunk;
-  static constexpr int kDtype = FA4PORT_DTYPE_FP16;
 
   static FA4PORT_DEVICE uint32_t pack(float a, float b) {
     return bits_as<uint32_t>(Vector<_Float16, 2>{_Float16(a), _Float16(b)});
@@ -95,7 +92,6 @@ struct Float16 {
 
 struct BFloat16 {
   using Raw = Chunk;
-  static constexpr int kDtype = FA4PORT_DTYPE_BF16;
 
   static FA4PORT_DEVICE uint32_t pack(float a, float b) {
     return bits_as<uint32_t>(Vector<__bf16, 2>{__bf16(a), __bf16(b)});
@@ -128,7 +124,6 @@ struct BFloat16 {
 // NVIDIA's e4m3 (OCP). It is only stored: gfx942's own FP8 instructions mean FNUZ.
 struct Float8 {
   using Raw = Vector<uint32_t, 2>;
-  static constexpr int kDtype = FA4PORT_DTYPE_FP8;
 
   // Decodes bytes 1 and 3, exactly.
   static FA4PORT_DEVICE Vector<_Float16, 2> decode(uint32_t bytes) {

@@ -13,19 +13,24 @@ using Unsigned = std::make_unsigned_t<T>;
 
 // A type that holds any product of two T.
 template <class T>
-using Wide = std::conditional_t<std::is_signed_v<T>,
-                                std::conditional_t<sizeof(T) == 8, __int128_t, int64_t>,
-                                std::conditional_t<sizeof(T) == 8, __uint128_t, uint64_t>>;
+using Wide =
+    std::conditional_t<std::is_signed_v<T>, std::conditional_t<sizeof(T) == 8, __int128_t, int64_t>,
+                       std::conditional_t<sizeof(T) == 8, __uint128_t, uint64_t>>;
 
 template <class To, class From>
 __device__ inline To saturate(From value) {
   using Limits = std::numeric_limits<To>;
-  if (value < 0) return static_cast<int64_t>(value) < int64_t{Limits::min()} ? Limits::min() : value;
+  if (value < 0)
+    return static_cast<int64_t>(value) < int64_t{Limits::min()} ? Limits::min() : value;
   return static_cast<uint64_t>(value) > uint64_t{Limits::max()} ? Limits::max() : value;
 }
 
-__device__ inline int32_t add_sat(int32_t a, int32_t b) { return saturate<int32_t>(int64_t{a} + b); }
-__device__ inline int32_t sub_sat(int32_t a, int32_t b) { return saturate<int32_t>(int64_t{a} - b); }
+__device__ inline int32_t add_sat(int32_t a, int32_t b) {
+  return saturate<int32_t>(int64_t{a} + b);
+}
+__device__ inline int32_t sub_sat(int32_t a, int32_t b) {
+  return saturate<int32_t>(int64_t{a} - b);
+}
 
 __device__ inline uint32_t add_pairs(uint32_t a, uint32_t b) {
   return join<uint32_t>(vec<uint16_t>(a + b, (a >> 16) + (b >> 16)));

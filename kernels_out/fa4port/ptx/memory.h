@@ -80,7 +80,8 @@ __device__ inline void copy_words(char* to, const char* from, uint32_t available
 }
 
 // Reads the first `available` of `size` bytes and zeroes the rest. The copy is done on return.
-__device__ inline void cp_async(char* to, const char* from, uint32_t size, uint32_t available = 16) {
+__device__ inline void cp_async(char* to, const char* from, uint32_t size,
+                                uint32_t available = 16) {
   if (size == 16) copy_words<4>(to, from, available);
   if (size == 8) copy_words<2>(to, from, available);
   if (size == 4) copy_words<1>(to, from, available);

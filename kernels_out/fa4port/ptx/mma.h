@@ -55,7 +55,7 @@ __device__ inline float pick(bool condition, float if_true, float if_false) {
 // a lane wants in one other lane, next to two that mix the warps and are dropped.
 template <class A, class B, int H, int R>
 __device__ inline Vec<float, 2 * H> products_of_both_warps(Rows<uint32_t, H, R> rows,
-                                                        Vec<uint32_t, R> column) {
+                                                           Vec<uint32_t, R> column) {
   const uint32_t lane = wave_lane(), slice = lane / 16, i = lane % 16;
   const uint32_t n = i / 4 * 2 + i % 2, column_warp = i / 2 % 2;
   const auto x = read_wave_lane(column, 32 * column_warp + 4 * n + slice);
@@ -77,7 +77,7 @@ __device__ inline Vec<float, 2 * H> products_of_both_warps(Rows<uint32_t, H, R> 
 // the 8 columns of B in the lower lanes, as 2 groups of 4 sums for each of the 16 rows.
 template <class A, class B, int H, int R>
 __device__ inline Vec<float, 2 * H> products_of_lone_warp(Rows<uint32_t, H, R> rows,
-                                                       Vec<uint32_t, R> column) {
+                                                          Vec<uint32_t, R> column) {
   const uint32_t lane = lane_id(), g = lane / 4, q = lane % 4;
   Native<float, 16> tiles = {};
 #pragma unroll
@@ -197,8 +197,8 @@ __device__ inline auto mma_quad_pairs(Vec<uint32_t, 2> a, Vec<uint32_t, 2> b, Ac
     const uint32_t row = upper + (is_one_of<D, f16> ? lane % 4 : (lane & 1) + (i & 2));
     const uint32_t column = is_one_of<D, f16> ? i : (i & 4) + (lane & 2) + (i & 1);
     for (uint32_t k = 0; k < 4; k++) {
-      sums.at[i] += quad_pair_element<kARowMajor>(a, row, k) *
-                    quad_pair_element<!kBRowMajor>(b, column, k);
+      sums.at[i] +=
+          quad_pair_element<kARowMajor>(a, row, k) * quad_pair_element<!kBRowMajor>(b, column, k);
     }
   }
   return as_accumulator<D>(sums);

@@ -59,8 +59,7 @@ __device__ inline Float with_sign(Float size, Float sign) {
 // .ftz: what is too small to be a normal T becomes zero.
 template <class T, Modifiers M, class Float>
 __device__ inline Float flushed(Float x) {
-  constexpr Float smallest =
-      is_one_of<T, f16> ? 0x1p-14 : std::numeric_limits<Number<T>>::min();
+  constexpr Float smallest = is_one_of<T, f16> ? 0x1p-14 : std::numeric_limits<Number<T>>::min();
   return (M & ftz) && __builtin_elementwise_abs(x) < smallest ? with_sign(Float{0}, x) : x;
 }
 
@@ -127,20 +126,20 @@ __device__ inline Float divided(Float a, Float b) {
 template <class T, Modifiers M>
 constexpr bool is_bare = is_one_of<T, float> && (M & ftz) && (M & approx);
 
-#define FA4PORT_PTX_UNARY(name, expression)                    \
-  template <class T, Modifiers M = 0>                          \
-  __device__ inline Bits<T> name(Bits<T> x) {                     \
+#define FA4PORT_PTX_UNARY(name, expression)                          \
+  template <class T, Modifiers M = 0>                                \
+  __device__ inline Bits<T> name(Bits<T> x) {                        \
     return for_elements<T, M>([](auto a) { return expression; }, x); \
   }
 #define FA4PORT_PTX_APPROXIMATE(name, instruction, expression)       \
   template <class T, Modifiers M = 0>                                \
-  __device__ inline Bits<T> name(Bits<T> x) {                           \
+  __device__ inline Bits<T> name(Bits<T> x) {                        \
     if constexpr (is_bare<T, M>) return instruction(x);              \
     return for_elements<T, M>([](auto a) { return expression; }, x); \
   }
 #define FA4PORT_PTX_BINARY(name, expression)                                    \
   template <class T, Modifiers M = 0>                                           \
-  __device__ inline Bits<T> name(Bits<T> x, Bits<T> y) {                           \
+  __device__ inline Bits<T> name(Bits<T> x, Bits<T> y) {                        \
     return for_elements<T, M>([](auto a, auto b) { return expression; }, x, y); \
   }
 
@@ -176,7 +175,9 @@ __device__ inline T max(T a, T b, T c) {
 
 template <class T, Modifiers M = 0>
 __device__ inline Bits<T> fma(Bits<T> x, Bits<T> y, Bits<T> z) {
-  const auto compute = [](auto a, auto b, auto c) { return fused<Element<T>, rounding<M>>(a, b, c); };
+  const auto compute = [](auto a, auto b, auto c) {
+    return fused<Element<T>, rounding<M>>(a, b, c);
+  };
   return for_elements<T, M>(compute, x, y, z);
 }
 

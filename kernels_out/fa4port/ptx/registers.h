@@ -82,7 +82,7 @@ using UnsignedOfSize = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 
 // The same bits as another type. Integers are extended by their own sign, or cut.
 template <class To, class From>
-__host__ __device__ inline To as(From from) {
+__host__ __device__ inline To as(FA4PORT_MAYBE_UNDEF From from) {
   if constexpr (std::is_same_v<To, From>) {
     return from;
   } else if constexpr (std::is_floating_point_v<From>) {
@@ -105,7 +105,7 @@ struct Vec {
 };
 
 template <class T, class... Values>
-__host__ __device__ inline Vec<T, sizeof...(Values)> vec(Values... values) {
+__host__ __device__ inline Vec<T, sizeof...(Values)> vec(FA4PORT_MAYBE_UNDEF Values... values) {
   return {{as<T>(values)...}};
 }
 
