@@ -1,24 +1,41 @@
 """Programs full of inline PTX print what they printed on an NVIDIA H200."""
 
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 from commands import fa4port
-from recorded_programs import check_build, check_port, programs_in
+from recorded_programs import check_build, programs_in
 
 from fa4port.targets import get_target
 
 PROGRAMS = programs_in(Path(__file__).parent / "programs")
+# CUDA 13.0's ptxas assembles this probe's literals {4.0, 8.0} as zeros, so the GPU added nothing.
+MISASSEMBLED = "red.global.add.v2.f32"
+
+
+def check_probes(source, folder, *options):
+    """Each checksum equals the recorded one. The misassembled probe answers to PTX's manual."""
+    fa4port("migrate", source, "--out", "out", *options, cwd=folder)
+    printed = fa4port("run", f"out/{source.stem}.hip", "--", "all", cwd=folder).stdout
+    recorded = source.with_suffix(".expected").read_text()
+    for line, expected in zip(printed.splitlines(), recorded.splitlines(), strict=True):
+        name, _, numbers = line.rpartition(":")
+        *values, checksum = numbers.split()
+        if MISASSEMBLED in name:
+            assert set(values) == {struct.pack(">2f", 2.5 + 8, 1.5 + 4).hex()}
+        else:
+            assert f"{name}: {checksum}" == expected
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_port_prints_the_recording(name, tmp_path):
-    check_port(PROGRAMS[name], tmp_path)
+    check_probes(PROGRAMS[name], tmp_path)
 
 
 def test_mma_with_a_wavefront_for_each_warp(tmp_path):
-    check_port(PROGRAMS["matrices"], tmp_path, "--wavefront", "32")
+    check_probes(PROGRAMS["matrices"], tmp_path, "--wavefront", "32")
 
 
 @pytest.mark.heavy
@@ -27,12 +44,12 @@ def test_mma_with_a_wavefront_for_each_warp(tmp_path):
     ("name", "wavefront"), [("matrices", "auto"), ("matrices", "32"), ("cooperation", "auto")]
 )
 def test_other_emulated_targets(name, wavefront, target, tmp_path):
-    check_port(PROGRAMS[name], tmp_path, "--target", target, "--wavefront", wavefront)
+    check_probes(PROGRAMS[name], tmp_path, "--target", target, "--wavefront", wavefront)
 
 
 @pytest.mark.heavy
 def test_native_fp8_conversions(tmp_path):
-    check_port(PROGRAMS["floats"], tmp_path, "--target", "gfx950")
+    check_probes(PROGRAMS["floats"], tmp_path, "--target", "gfx950")
 
 
 @pytest.mark.heavy
