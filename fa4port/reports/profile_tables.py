@@ -15,6 +15,7 @@ from fa4port.targets import GIB, KIB, get_target
 from fa4port.templates import HELPER_FOLDER
 
 WIDTH = 80
+LONGEST_PLACE = 46
 ABSENT = "-"
 SMALLEST_SHOWN_LOSS = 0.01
 MIX = {
@@ -175,10 +176,12 @@ def _worst_lines(kernel: KernelProfile) -> Rows:
 
 
 def _place(spot: Hotspot) -> str:
-    """The innermost line outside the helper headers, and its caller."""
+    """The innermost line outside the helper headers, and its caller if there is room."""
     frames = [PurePath(frame) for frame in spot.frames]
     own = [frame for frame in frames if frame.parts[0] != HELPER_FOLDER]
-    return " from ".join(frame.name for frame in (own or frames)[:2])
+    names = [frame.name for frame in (own or frames)[:2]]
+    with_caller = " from ".join(names)
+    return with_caller if len(with_caller) <= LONGEST_PLACE else names[0]
 
 
 def _comparison(profiling: Profiling, cases: Sequence[CaseProfile]) -> Table:
