@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from fa4port.findings import Edit, Fidelity, Finding, Span
+from fa4port.rules.includes import RUNTIME_HELPER
 from fa4port.rules.lookup import LIBRARY_NAME, UNPORTABLE, Name, own_names, recorded_names
 from fa4port.syntax.analysis import Analysis
 from fa4port.syntax.declarations import Declaration, Reach, statement_start
@@ -58,6 +60,13 @@ def name_reporter(name: str, entry: Name, overloaded: str = "") -> Callable[[Spa
         return Finding(code, span, message, fidelity, edits, helpers, entry.warps)
 
     return report
+
+
+def _has_needless_keyword(file: SourceFile, at: int, entry: Name) -> bool:
+    """`struct cudaGraphicsResource` must lose its keyword, since HIP's name is a typedef."""
+    name = file.words[at]
+    is_use = file.word(at - 1) in ("struct", "enum", "union") and file.word(at + 1) != ";"
+    return is_use and entry.replacement != name and not _CUDA_HANDLE.fullmatch(name)
 
 
 def _is_free(file: SourceFile, at: int, entry: Name) -> bool:
@@ -125,6 +134,9 @@ class NameRule:
             if declaration and entry.replacement.startswith(HELPER_NAMESPACE):
                 overloaded = OVERLOAD_PREFIX + entry.replacement.removeprefix(HELPER_NAMESPACE)
                 yield name_reporter(name, entry, overloaded)(file.span(at))
+            elif _has_needless_keyword(file, at, entry):
+                finding = report(file.span(at - 1, at))
+                yield replace(finding, helpers=finding.helpers or (RUNTIME_HELPER,))
             else:
                 yield report(file.span(at))
 

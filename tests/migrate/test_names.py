@@ -17,7 +17,7 @@ PRELUDE = '#include "fa4port/nvcc.h"\n'
         ("#define FREE(p) \\\n  cudaFree(p)", "#define FREE(p) \\\n  hipFree(p)"),
         ("#if 0\nit's cudaFree\ncudaFree(0);\n#endif", "#if 0\nit's cudaFree\nhipFree(0);\n#endif"),
         ("void f() { cuda\\\nFree(0); }", "void f() { hipFree(0); }"),
-        ("void f() { struct cudaFuncAttributes a; }", "void f() { struct hipFuncAttributes a; }"),
+        ("void f(struct cudaGraphicsResource* r);", "void f(hipGraphicsResource* r);"),
         ("typedef struct CUstream_st* cudaStream_t;", "typedef struct ihipStream_t* hipStream_t;"),
         ("int f(int a) { return a * warpSize; }", "return a * fa4port::warp_size;"),
         ("void f(int a) { g(a * warpSize, a > warpSize); }", "a > fa4port::warp_size"),
