@@ -37,7 +37,6 @@ INTEGER_FORMS = (
     "{a} >> {bit} & {small}",
     "({a} << {bit}) + {b}",
     "({a} & 0xff00) | ({b} & 0xff)",
-    # In 32 bits: in 64, LLVM 21 can lose the first mask when it forms v_mad_u64_u32.
     "(u32({a}) & 0xffffff) * (u32({b}) & 0xffff)",
     "multiply_high({a}, {b})",
     "__builtin_elementwise_min({a}, {b})",

@@ -17,9 +17,7 @@ def opcodes(result):
 
 @pytest.mark.parametrize("target", EMULATED)
 def test_rocprim_reduces_scans_and_sorts(target):
-    # rocPRIM 6.4 does not know gfx950, whose atomics are gfx942's.
-    flags = ["-DROCPRIM_TARGET_CDNA3=1"] if target == "gfx950" else []
-    result = run("primitives.hip", target=target, flags=flags, sanitize=True, profile=True)
+    result = run("primitives.hip", target=target, sanitize=True, profile=True)
     result.expect_clean()
     assert {"v_mov_b32_dpp", "ds_bpermute_b32", "ds_swizzle_b32"} <= opcodes(result)
 

@@ -140,6 +140,14 @@ def test_the_mode_register_sets_rounding_and_denormals(toolchain):
     assert state[0, 3:7].view(np.float32).tolist() == [1 + 2**-23, 2**-140, 1, 0]
 
 
+def test_a_scaled_quotient_is_rounded_once(toolchain):
+    body = "s_mov_b64 vcc, -1\nv_div_fmas_f32 v3, v0, v1, v2"
+    # The exact sum lies just above a tie, by less than a double holds.
+    terms = np.float32([-(2**-24) * (1 - 2**-23), 2**40 * (1 + 2**-23), 2**40 * (1 + 2**-23)])
+    state = Bench(toolchain, "gfx942", [body]).run(body, {0: np.tile(terms, (64, 1))})
+    assert state[0, 3].view(np.float32) == 2**104 * (1 + 2**-23)
+
+
 # An instruction, the bytes between its lanes' addresses, then bytes, lines, cycles and conflicts.
 TRAFFIC = [
     ("gfx942", "global_load_dword v1, v0, s[4:5]", 4, (256, 2, 0, 0)),

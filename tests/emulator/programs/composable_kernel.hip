@@ -24,8 +24,9 @@ using Problem =
     BlockFmhaPipelineProblem<half_t, half_t, half_t, float, float, half_t, uint8_t, float, half_t,
                              float, half_t, Shape, false, ComposedAttention<0, true>,
                              SimplifiedGenericAttentionMask<true>, false, Traits>;
-using Kernel = FmhaFwdKernel<BlockFmhaPipelineQRKSVSAsync<Problem>,
-                             Default2DEpilogue<Default2DEpilogueProblem<float, half_t, true, true>>>;
+using Kernel =
+    FmhaFwdKernel<BlockFmhaPipelineQRKSVSAsync<Problem>,
+                  Default2DEpilogue<Default2DEpilogueProblem<float, half_t, true, true>>>;
 
 half_t* normal_rows(int rows) {
   static std::mt19937 random(1);

@@ -33,7 +33,8 @@ void check(const char* name, int units, Function function) {
   OK(hipDeviceSynchronize());
   for (int index = 0; index < kCount; ++index) {
     const T x = in[index], y = in[kCount - 1 - index], got = out[index];
-    const T expected = function(Wide(x), Wide(y));
+    // An exact function must not be rounded twice.
+    const T expected = units ? T(function(Wide(x), Wide(y))) : function(x, y);
     const T unit = std::max(std::abs(expected) * Limits::epsilon(), Limits::denorm_min());
     const bool close = std::isfinite(expected) && std::abs(got - expected) <= units * unit;
     if (close || got == expected || (std::isnan(got) && std::isnan(expected))) continue;
@@ -42,7 +43,7 @@ void check(const char* name, int units, Function function) {
   }
 }
 
-#define BOTH_SIZES(expression, units)                                                    \
+#define BOTH_SIZES(expression, units)                                               \
   check<float>(#expression, units, [](auto x, auto y) { return std::expression; }); \
   check<double>(#expression, units, [](auto x, auto y) { return std::expression; })
 

@@ -6,6 +6,12 @@
 
 #include "checks.h"
 
+// rocPRIM 6.4 does not know gfx950, whose atomics are gfx942's.
+#include <rocprim/config.hpp>
+#if defined(__gfx950__) && HIP_VERSION_MAJOR < 7
+#define ROCPRIM_TARGET_CDNA3 1
+#endif
+
 #include <rocprim/block/block_radix_sort.hpp>
 #include <rocprim/block/block_reduce.hpp>
 #include <rocprim/block/block_scan.hpp>

@@ -2,8 +2,8 @@
 #include "checks.h"
 
 __global__ void formats() {
-  printf("%d %u %lld %#x %c|%5s|%-4d|%+.2f %e %g %*d %%\n", -1, 2u, -3000000000ll, 255, 'z', "ab", 7,
-         1.5f, 1e10, 0.25, 3, 9);
+  printf("%d %u %lld %#x %c|%5s|%-4d|%+.2f %e %g %*d %%\n", -1, 2u, -3000000000ll, 255, 'z', "ab",
+         7, 1.5f, 1e10, 0.25, 3, 9);
   printf("%s\n", "a text that is longer than the fifty-six bytes of one packet, by some way");
 }
 
@@ -12,7 +12,8 @@ __global__ void in_order(float* sum, int* tickets) {
   float value = threadIdx.x + 1;
   for (int step = 0; step < 50 * (gridDim.x - blockIdx.x); ++step) value = value * 1.001f + 1;
   atomicAdd(sum, value);
-  if (threadIdx.x % 64 == 0) printf("%d.%d:%d ", blockIdx.x, threadIdx.x / 64, atomicAdd(tickets, 1));
+  if (threadIdx.x % 64 == 0)
+    printf("%d.%d:%d ", blockIdx.x, threadIdx.x / 64, atomicAdd(tickets, 1));
 }
 
 int main() {

@@ -11,7 +11,7 @@ __constant__ int table[4] = {1, 2, 3, 4};
 __managed__ int managed = 40;
 
 __global__ void add(int* values, int amount) { values[threadIdx.x] += amount; }
-__global__ void use_symbols() { managed += *counter_address += table[3]; }
+__global__ void use_symbols() { managed += * counter_address += table[3]; }
 __global__ __launch_bounds__(128) void bounded() {}
 
 __global__ void with_lds(int* out) {
@@ -161,7 +161,8 @@ void check_built_graph() {
   OK(hipGraphCreate(&graph, 0));
   OK(hipGraphAddMemsetNode(&nodes[0], graph, nullptr, 0, &fill));
   OK(hipGraphAddKernelNode(&nodes[1], graph, &nodes[0], 1, &launch));
-  OK(hipGraphAddMemcpyNode1D(&nodes[2], graph, &nodes[1], 1, values + 1, values, 4, hipMemcpyDefault));
+  OK(hipGraphAddMemcpyNode1D(&nodes[2], graph, &nodes[1], 1, values + 1, values, 4,
+                             hipMemcpyDefault));
   amount = 0;
   size_t count;
   OK(hipGraphGetNodes(graph, nullptr, &count));

@@ -48,23 +48,27 @@ void swap_groups(Wave& wave, const Instruction& instruction) {
 }
 
 // An inactive lane gives 0.
-template <class SourceLane>
-void pull(Wave& wave, const Instruction& instruction, const Operand& data, SourceLane source_lane) {
-  alignas(32) u32 offered[kLanes] = {};
+void pull(Wave& wave, const Instruction& instruction, const Operand& data, const u8* sources) {
+  alignas(32) u32 offered[kLanes];
+  if (wave.exec() != kAllLanes) memset(offered, 0, sizeof offered);
   write_lanes(offered, wave.v[data.first], wave.exec());
-  write_each<u32>(wave, instruction, [&](int lane) { return offered[source_lane(lane)]; });
+  Result<u32> result(wave, instruction);
+  u32* values = result.data();
+#pragma unroll 8
+  for (int lane = 0; lane < kLanes; ++lane) values[lane] = offered[sources[lane]];
+  result.commit();
 }
 
 void backward_permute(Wave& wave, const Instruction& instruction) {
   const u32* addresses = wave.v[instruction.operands[kAddress].first];
   const u32 offset = instruction.offset;
-  pull(wave, instruction, instruction.operands[kData],
-       [=](int lane) { return (addresses[lane] + offset) / 4 % kLanes; });
+  alignas(32) u8 sources[kLanes];
+  EACH_LANE(lane) sources[lane] = (addresses[lane] + offset) / 4 % kLanes;
+  pull(wave, instruction, instruction.operands[kData], sources);
 }
 
 void swizzle(Wave& wave, const Instruction& instruction) {
-  const u8* sources = instruction.lane_map;
-  pull(wave, instruction, instruction.operands[1], [=](int lane) { return sources[lane]; });
+  pull(wave, instruction, instruction.operands[1], instruction.lane_map);
 }
 
 // Of several lanes that push to one, the highest wins.

@@ -43,10 +43,10 @@ void scale_operand(Wave& wave, const Instruction& instruction) {
   write_scalar(wave, instruction.operands[1], lane_mask(unequal) & wave.exec());
 }
 
-// A wider type keeps a denormal quotient from being rounded twice.
-f32 fused_scaled(f32 a, f32 b, f32 c, f32 factor) { return __builtin_fma(a, b, c) * factor; }
-f64 fused_scaled(f64 a, f64 b, f64 c, f64 factor) {
-  const f64 quotient = __builtin_fma(a, b, c) * factor;
+// Scaling is exact unless the quotient is denormal. A wider type then puts off its rounding.
+template <class T>
+T fused_scaled(T a, T b, T c, T factor) {
+  const T quotient = __builtin_elementwise_fma(a, b, c) * factor;
   return exponent_field(quotient) ? quotient : __builtin_fmal(a, b, c) * factor;
 }
 

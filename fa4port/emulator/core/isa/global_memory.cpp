@@ -66,13 +66,14 @@ void flat_access(Wave& wave, const Instruction& instruction) {
   const Access& access = instruction.definition->access;
   alignas(32) Addresses addresses;
   full_addresses(wave, instruction, addresses);
-  u64 lds = 0, scratch = 0;
-  for_lanes(wave.exec(), [&](int lane) {
+  alignas(32) i32 in_lds[kLanes], in_scratch[kLanes];
+  EACH_LANE(lane) {
     const u32 aperture = addresses[lane] >> 32;
-    if (aperture != kLdsAperture && aperture != kScratchAperture) return;
-    (aperture == kLdsAperture ? lds : scratch) |= u64{1} << lane;
-    addresses[lane] = u32(addresses[lane]);
-  });
+    in_lds[lane] = aperture == kLdsAperture ? -1 : 0;
+    in_scratch[lane] = aperture == kScratchAperture ? -1 : 0;
+    addresses[lane] &= ~(u64(in_lds[lane] | in_scratch[lane]) << 32);
+  }
+  const u64 lds = lane_mask(in_lds) & wave.exec(), scratch = lane_mask(in_scratch) & wave.exec();
   const u64 global = wave.exec() & ~lds & ~scratch;
   const Registers registers = registers_of(instruction);
   if (global) {

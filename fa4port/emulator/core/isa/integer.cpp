@@ -73,12 +73,27 @@ u32 permuted_byte(u32 high, u32 low, u32 selector) {
   return (selector < 8 ? byte : selector < 12 ? sign : selector == 12 ? 0 : 255) & 255;
 }
 
-u32 permute_bytes(u32 high, u32 low, u32 selectors) {
-  u32 result = 0;
+void permute_bytes(Wave& wave, const Instruction& instruction) {
+  const Source<u32> high(wave, instruction.operands[1]), low(wave, instruction.operands[2]);
+  const Source<u32> selectors(wave, instruction.operands[3]);
+  u32 any_bits = 0;
+  for (int lane = 0; lane < kLanes; ++lane) any_bits |= selectors[lane];
+  const auto assemble = [&](auto choose_byte) {
+    write_each<u32>(wave, instruction, [&](int lane) {
+      u32 result = 0;
 #pragma unroll
-  for (int at = 0; at < 32; at += 8)
-    result |= permuted_byte(high, low, selectors >> at & 255) << at;
-  return result;
+      for (int at = 0; at < 32; at += 8) {
+        result |= choose_byte(high[lane], low[lane], selectors[lane] >> at & 255) << at;
+      }
+      return result;
+    });
+  };
+  // Most selectors only move bytes, which takes half the work.
+  if (any_bits & 0xf8f8f8f8) {
+    assemble([](u32 a, u32 b, u32 selector) { return permuted_byte(a, b, selector); });
+  } else {
+    assemble([](u32 a, u32 b, u32 selector) { return permuted_byte(a, b, selector & 7); });
+  }
 }
 
 // Adds up `combine` of the `kWidth`-bit fields of a and b.
@@ -231,7 +246,7 @@ void define_bit_operations() {
   lanewise("v_bfe_i32", [](i32 a, u32 at, u32 n) { return extract_bits(a, at & 31, n & 31); });
   lanewise("v_alignbit_b32", [](u32 a, u32 b, u32 count) { return funnel(a, b, count & 31); });
   lanewise("v_alignbyte_b32", [](u32 a, u32 b, u32 count) { return funnel(a, b, count % 4 * 8); });
-  lanewise("v_perm_b32", [](u32 a, u32 b, u32 order) { return permute_bytes(a, b, order); });
+  define("v_perm_b32", permute_bytes);
   lanewise("v_bfrev_b32", [](u32 a) { return __builtin_bitreverse32(a); });
   lanewise("v_bcnt_u32_b32", [](u32 a, u32 b) { return __builtin_popcount(a) + b; });
   lanewise("v_ffbh_u32", [](u32 a) -> i32 { return a ? __builtin_clz(a) : -1; });
