@@ -19,7 +19,8 @@ def opcodes(result):
 def test_rocprim_reduces_scans_and_sorts(target):
     result = run("primitives.hip", target=target, sanitize=True, profile=True)
     result.expect_clean()
-    assert {"v_mov_b32_dpp", "ds_bpermute_b32", "ds_swizzle_b32"} <= opcodes(result)
+    expected = {"v_mov_b32_dpp", "ds_bpermute_b32", "ds_swizzle_b32", "v_mbcnt_hi_u32_b32"}
+    assert expected <= opcodes(result)
 
 
 def test_the_math_library_keeps_its_error_bounds():

@@ -41,6 +41,11 @@ def test_any_number_of_threads_gives_the_output_of_one():
     assert [run("printing.hip", threads=count).stdout for count in (2, 3, 8)] == [alone] * 3
 
 
+def test_peak_memory_counts_what_was_allocated_at_once():
+    assert run("faults.hip", "use-after-free").peak_memory == 4000
+    assert run("printing.hip").peak_memory == 8
+
+
 def test_a_program_asks_for_the_real_library_and_its_symbol_versions(toolchain):
     with build("runtime.hip").open("rb") as file:
         needs = ELFFile(file).get_section_by_name(".gnu.version_r").iter_versions()

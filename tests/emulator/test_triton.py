@@ -20,6 +20,11 @@ TYPES = {
     "fp8e4b8": ml_dtypes.float8_e4m3fnuz,
     "fp8e4nv": ml_dtypes.float8_e4m3fn,
 }
+# The k of the 32x32 MFMA that Triton picks. Its 16x16 one has twice as much.
+DEPTHS = {
+    "gfx942": {"fp16": 8, "bf16": 8, "fp32": 2, "fp8e4b8": 16, "i8": 16},
+    "gfx950": {"fp16": 16, "bf16": 16, "fp32": 2, "fp8e4nv": 64, "i8": 32},
+}
 TRITON_NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 
 
@@ -63,12 +68,16 @@ def test_matmul(toolchain, target, kind, side):
         toolchain, target, "matmul", 2, [a, b, c], depth, tile, matrix_instr_nonkdim=side
     )
     np.testing.assert_allclose(product, a.astype("f8") @ b.astype("f8"), rtol=0, atol=2e-4)
-    assert any(name.startswith("v_mfma") and f"_{side}x{side}x" in name for name in opcodes)
+    (mfma,) = (name for name in opcodes if name.startswith("v_mfma"))
+    assert f"_{side}x{side}x{DEPTHS[target][kind] * 32 // side}_" in mfma
 
 
 def test_softmax(toolchain, target):
     x = 5 * np.random.default_rng(0).standard_normal((6, 781), np.float32)
-    y, _ = launch(toolchain, target, "softmax", 6, [x, np.zeros_like(x)], 781, {"BLOCK": 1024})
+    y, opcodes = launch(
+        toolchain, target, "softmax", 6, [x, np.zeros_like(x)], 781, {"BLOCK": 1024}
+    )
+    assert "v_readlane_b32" in opcodes
     weights = np.exp(x.astype(np.float64))
     np.testing.assert_allclose(y, weights / weights.sum(axis=1, keepdims=True), rtol=1e-5)
 
