@@ -137,7 +137,8 @@ inline u64 awkward_bits(std::mt19937_64& random) {
 
 template <Function function>
 void compare(int seed) {
-  static u64 *in = shared_array<u64>(kThreads * kWords), *out = shared_array<u64>(kThreads * kWords);
+  static u64* in = shared_array<u64>(kThreads * kWords);
+  static u64* out = shared_array<u64>(kThreads * kWords);
   std::mt19937_64 random(seed);
   for (int word = 0; word < kThreads * kWords; ++word) in[word] = awkward_bits(random);
   for (const int runs : {kThreads, kUniformRuns}) {
