@@ -32,7 +32,15 @@ def script_of(page):
     return lines
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "examples/wave64_bug/README.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        # Its gate builds Composable Kernel, as the baseline for speed.
+        pytest.param("README.md", marks=pytest.mark.heavy),
+        "docs/tutorial.md",
+        "examples/wave64_bug/README.md",
+    ],
+)
 def test_the_commands_work(tmp_path, page):
     for folder in ("examples", "kernels_src", "kernels_out"):
         shutil.copytree(REPOSITORY / folder, tmp_path / folder)

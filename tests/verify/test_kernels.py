@@ -1,6 +1,7 @@
 """The port of kernels_src against its goldens, and faults that verify must catch."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -12,13 +13,13 @@ from fa4port.port import require_port
 from fa4port.verify.build import PortBuilder
 
 PORT = REPOSITORY / "kernels_out"
-# Each plants its fault in the port: (file, right text, wrong text, a case that must notice).
+# Each plants its fault in the port: (file, right text, wrong text).
 FAULTS = {
+    "none": ("common/mask.cuh", "group;", "group;"),
     "shuffle across the wrong lanes": (
         "common/softmax.cuh",
         "(kFullMask, total, 2)",
         "(kFullMask, total, 4)",
-        "prefill_fp8",
     ),
     "FP8 decoded as FNUZ": (
         "common/element.cuh",
@@ -28,25 +29,21 @@ FAULTS = {
         "  const auto fnuz = __builtin_amdgcn_cvt_pk_f32_fp8(bytes, false);\n"
         "  return __half2(__float2half(fnuz[0]), __float2half(fnuz[1]));\n"
         "#endif\n",
-        "prefill_fp8",
     ),
     "causal mask off by one": (
         "common/mask.cuh",
         "(p.causal ? 0 : right)",
         "(p.causal ? 1 : right)",
-        "prefill_fp8",
     ),
     "softmax scale 1% off": (
         "common/query_rows.cuh",
         "p.softmax_scale *",
         "p.softmax_scale * 1.01f *",
-        "prefill_fp8",
     ),
     "one output row unwritten": (
         "common/query_rows.cuh",
         "out[chunk] =",
         "if (tensor_row(first_row + row) != 17) out[chunk] =",
-        "prefill_fp8",
     ),
 }
 
@@ -86,11 +83,15 @@ def disassemble(toolchain, host_object):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_fails(tmp_path, fault):
-    file, right, wrong, case = FAULTS[fault]
+def test_verify_fails_exactly_when_a_fault_is_planted(tmp_path, fault):
     for folder in ("kernels_src", "kernels_out"):
         shutil.copytree(REPOSITORY / folder, tmp_path / folder)
+    # The case needs one of the six kernel instances, and the others would only cost compile time.
+    launch = tmp_path / "kernels_out/common/launch.cuh"
+    launch.write_text(re.sub(r"Launcher<Element, \d+>", "Launcher<Bf16, 64>", launch.read_text()))
+    file, right, wrong = FAULTS[fault]
     edit(tmp_path / "kernels_out" / file, right, wrong)
-    said = fa4port("verify", "--tol", "1e-5", "-k", case, cwd=tmp_path, expect=1).said
-    assert "elements differ" in said
-    assert ("128 of them never written" in said) == (fault == "one output row unwritten")
+    options = ["--tol", "1e-5", "-k", "prefill_varlen_fp8_window"]
+    said = fa4port("verify", *options, cwd=tmp_path, expect=int(fault != "none")).said
+    assert ("elements differ" in said) == (fault != "none")
+    assert ("64 of them never written" in said) == (fault == "one output row unwritten")
