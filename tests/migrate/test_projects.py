@@ -30,13 +30,13 @@ def test_the_tree_is_mirrored_with_the_files_that_a_build_needs(tree):
 
 
 def test_one_file_brings_what_it_includes_from_anywhere(tree):
-    source = '#include "../shared/up.h"\n#include <lib.h>\n#include "part.cu"\n'
+    source = '#include "../common/up.h"\n#include <lib.h>\n#include "part.cu"\n'
     tree.put({"app/k.cu": source, "app/part.cu": FREE, "app/other.cu": FREE})
-    tree.put({"shared/up.h": FREE, "include/lib.h": FREE})
+    tree.put({"common/up.h": FREE, "include/lib.h": FREE})
     ported = tree.plan("app/k.cu", include_dirs=(tree.src / "include",))
-    external = ["_external/include/lib.h", "_external/shared/up.h"]
+    external = ["_external/common/up.h", "_external/include/lib.h"]
     assert own_outputs(ported) == ["CMakeLists.txt", *external, "k.hip", "part.hip"]
-    assert '"_external/shared/up.h"\n#include <lib.h>\n#include "part.hip"' in ported.text()
+    assert '"_external/common/up.h"\n#include <lib.h>\n#include "part.hip"' in ported.text()
     assert ported.plan.port.flags == [*LENIENT_FLAGS, "-I_external/include"]
     assert [unit.path for unit in ported.plan.port.units] == ["k.hip"]
 
