@@ -1,7 +1,7 @@
 """The manifest as a whole."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
@@ -38,7 +38,7 @@ class Thresholds(Section):
 
 
 class Manifest(Section):
-    version: Literal[1] = 1
+    version: int = Field(default=MANIFEST_VERSION, ge=1, le=MANIFEST_VERSION)
     include_dirs: list[str] = Field(default_factory=list)
     defines: list[str] = Field(default_factory=list)
     """NAME or NAME=VALUE."""

@@ -55,6 +55,7 @@ def test_values_read_as_meant(load):
         TEXT.encode("latin-1"),
         TEXT.replace("\n", "\r\n"),
         TEXT.rstrip(),
+        TEXT.replace("version: 1", 'version: "1"'),
         f"---\n{TEXT}waivers:\n...\n",
         TEXT.replace("1e-5", "1.0E-05"),
     ],
