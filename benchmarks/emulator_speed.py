@@ -5,6 +5,7 @@ python benchmarks/emulator_speed.py
 
 import multiprocessing
 import resource
+import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -20,7 +21,7 @@ from fa4port.emulator.device import open_device
 from fa4port.targets import get_target
 from fa4port.toolchain import ensure_toolchain
 
-REPEATS = 5
+REPEATS = 15
 LARGEST_ERROR = 4e-3
 
 
@@ -43,13 +44,15 @@ def emulated_attention(tensors: list[np.ndarray], threads: int) -> np.ndarray:
         return aiter_attention(device, *tensors)[0]
 
 
-def best_seconds(work: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
-    times = []
+def median_seconds(*works: Callable[[], object]) -> list[float]:
+    """The works take turns, so that a change in the machine's speed reaches them all."""
+    times: list[list[float]] = [[] for _ in works]
     for _ in range(REPEATS):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        for work, taken in zip(works, times, strict=True):
+            start = time.perf_counter()
+            work()
+            taken.append(time.perf_counter() - start)
+    return [statistics.median(taken) for taken in times]
 
 
 def long_head(cores: int) -> tuple[float, float]:
@@ -68,16 +71,19 @@ def main() -> None:
         long_seconds, megabytes = pool.submit(long_head, cores).result()
 
     tensors = inputs(4, 2048)
-    runs = {n: best_seconds(partial(emulated_attention, tensors, n)) for n in {1, 2, cores}}
     by_head = [np.ascontiguousarray(x[0].swapaxes(0, 1), np.float32) for x in tensors]
-    numpy_seconds, expected = best_seconds(partial(numpy_attention, *by_head))
-    seconds, out = runs[cores]
+    on_one, on_two, seconds = median_seconds(
+        *(partial(emulated_attention, tensors, threads) for threads in (1, 2, cores))
+    )
+    # Last, since its BLAS threads go on spinning after a call.
+    (numpy_seconds,) = median_seconds(partial(numpy_attention, *by_head))
+    out, expected = emulated_attention(tensors, cores), numpy_attention(*by_head)
     error = np.abs(out[0].swapaxes(0, 1).astype(np.float32) - expected).max()
     if not error < LARGEST_ERROR:
         raise SystemExit(f"the emulated result is wrong by {error}")
 
-    ratio, speedup = seconds / numpy_seconds, runs[1][0] / runs[2][0]
-    print(f"4 heads of 2,048 tokens on {cores} cores, best of {REPEATS}")
+    ratio, speedup = seconds / numpy_seconds, on_one / on_two
+    print(f"4 heads of 2,048 tokens on {cores} cores, median of {REPEATS}")
     print(f"  float32 NumPy  {numpy_seconds:.3f} s")
     print(f"  emulator       {seconds:.3f} s, {ratio:.1f} times as long (at most 10)")
     print(f"  2 cores are {speedup:.2f} times as fast as 1 (at least 1.7)")
