@@ -72,9 +72,12 @@ def main() -> None:
 
     tensors = inputs(4, 2048)
     by_head = [np.ascontiguousarray(x[0].swapaxes(0, 1), np.float32) for x in tensors]
-    on_one, on_two, seconds = median_seconds(
-        *(partial(emulated_attention, tensors, threads) for threads in (1, 2, cores))
-    )
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        on_one, on_two, seconds, side_by_side = median_seconds(
+            *(partial(emulated_attention, tensors, threads) for threads in (1, 2, cores)),
+            # Two runs that share nothing show how much the machine's second core can give.
+            lambda: list(pool.map(emulated_attention, [tensors] * 2, [1] * 2)),
+        )
     # Last, since its BLAS threads go on spinning after a call.
     (numpy_seconds,) = median_seconds(partial(numpy_attention, *by_head))
     out, expected = emulated_attention(tensors, cores), numpy_attention(*by_head)
@@ -87,6 +90,7 @@ def main() -> None:
     print(f"  float32 NumPy  {numpy_seconds:.3f} s")
     print(f"  emulator       {seconds:.3f} s, {ratio:.1f} times as long (at most 10)")
     print(f"  2 cores are {speedup:.2f} times as fast as 1 (at least 1.7)")
+    print(f"  2 separate processes do {2 * on_one / side_by_side:.2f} times the work of 1")
     print("1 head of 8,192 tokens")
     print(f"  {long_seconds:.1f} s (under 30) and {megabytes:.0f} MB (under 1,000)")
 
