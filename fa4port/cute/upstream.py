@@ -16,7 +16,7 @@ PACKAGE = "flash-attn-4"
 COMPILER = "nvidia-cutlass-dsl"
 KERNEL_FILE = "flash_fwd.py"
 TIME_LIMIT_S = 900
-INSTALL_ADVICE = "install them with: pip install 'fa4port[upstream]'"
+INSTALL_ADVICE = "they are the extra fa4port[upstream]: pip install '.[upstream]' in its folder"
 
 _ENVIRONMENT = {
     "FLASH_ATTENTION_ARCH": "sm_80",
