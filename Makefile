@@ -26,6 +26,7 @@ lint: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q fa4port
 	touch $@
 
 $(VENV)/.installed-heavy: $(VENV)/.installed

@@ -6,6 +6,7 @@ The input is made of numbered copies of the conformance programs. Times are CPU 
 processes, from their start. The exit code is 1 if a target is missed.
 """
 
+import compileall
 import itertools
 import os
 import re
@@ -16,6 +17,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import fa4port
 from fa4port.toolchain import ensure_toolchain, find_hipify
 
 PROGRAMS = sorted((Path(__file__).parents[1] / "tests/conformance").rglob("*.cu"))
@@ -79,6 +81,8 @@ def migrate(files: list[Path]) -> Cost:
 def main() -> int:
     lines = int(sys.argv[1]) if sys.argv[1:] else LINES
     ensure_toolchain()
+    # pip does this on installing, but not for an editable copy.
+    compileall.compile_dir(fa4port.__path__[0], quiet=1)
     hipify = find_hipify() or sys.exit("hipify-perl needs Perl")
     os.environ["PATH"] += os.pathsep + str(hipify.parent)
     rows = []

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fa4port.verify.results import CaseResult
 
 EXCERPT_WIDTH = 66
-PLACES_SHOWN_FOR_A_RULE = 20
+SHOWN_FOR_A_RULE = 20
 
 
 def show(report: Report) -> None:
@@ -49,39 +49,61 @@ def show(report: Report) -> None:
 
 
 def _show_migration(screen: Screen, migration: Migration) -> None:
-    from fa4port.rules.catalogue import RULES
-
-    blocking: dict[str, list[Finding]] = defaultdict(list)
-    notable: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in migration.plan.findings:
-        if finding.blocks:
-            blocking[finding.code].append(finding)
-        elif finding.waiver:
-            notable["waived", finding.code, finding.waiver].append(finding)
-        elif finding.fidelity is Fidelity.APPROXIMATE:
-            notable["approximate", finding.code, finding.message].append(finding)
-        elif finding.code.startswith(("route-", "wavefront-")):
-            notable["note", finding.code, finding.message].append(finding)
-    for (kind, code, text), findings in notable.items():
-        more = f" (and {wording.count(len(findings) - 1, 'more place')})" if findings[1:] else ""
-        heading = f"{_place(migration, findings[0])}: {text}{more}"
-        screen.line(heading, label=f"{kind}[{code}] ", style=NOTABLE)
-    for code, findings in blocking.items():
-        for finding in findings[:PLACES_SHOWN_FOR_A_RULE]:
-            heading = f"{_place(migration, finding)}: {finding.message}"
-            screen.line(heading, label=f"error[{code}] ", style=BAD)
-            _show_excerpt(screen, migration, finding)
-        if hidden := findings[PLACES_SHOWN_FOR_A_RULE:]:
-            screen.line(
-                f"and {wording.count(len(hidden), 'more place')}; --json lists all", indent=2
-            )
-        screen.line(RULES[code].cause, label="cause: ", indent=2)
-        screen.line(RULES[code].remedy + "\n", label="remedy: ", indent=2)
+        if kind := _kind_of(finding):
+            groups[kind, finding.code].append(finding)
+    # Errors go last, next to the verdict.
+    for kind, code in sorted(groups, key=lambda group: group[0] == "error"):
+        if kind == "error":
+            _show_errors(screen, migration, groups[kind, code])
+        else:
+            _show_notes(screen, migration, f"{kind}[{code}] ", groups[kind, code])
     for path, cause in migration.stale.items():
         message = f"{migration.plan.out / path} is {wording.stale_output(cause)}"
         screen.line(message, label="error: ", style=BAD)
     if not migration.plan.hipify_used:
         screen.line("hipify-perl did not run, so its built-in table was used.", label="note: ")
+
+
+def _kind_of(finding: Finding) -> str | None:
+    """How the terminal labels a finding. It leaves out the routine ones."""
+    if finding.blocks:
+        return "error"
+    if finding.waiver:
+        return "waived"
+    if finding.fidelity is Fidelity.APPROXIMATE:
+        return "approximate"
+    return "note" if finding.code.startswith(("route-", "wavefront-")) else None
+
+
+def _show_notes(screen: Screen, migration: Migration, label: str, findings: list[Finding]) -> None:
+    by_text: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_text[finding.waiver or finding.message].append(finding)
+    groups = list(by_text.items())
+    for text, (first, *others) in groups[:SHOWN_FOR_A_RULE]:
+        more = f" (and {wording.count(len(others), 'more place')})" if others else ""
+        screen.line(f"{_place(migration, first)}: {text}{more}", label=label, style=NOTABLE)
+    _show_rest(screen, sum(len(places) for _, places in groups[SHOWN_FOR_A_RULE:]))
+
+
+def _show_errors(screen: Screen, migration: Migration, findings: list[Finding]) -> None:
+    from fa4port.rules.catalogue import RULES
+
+    rule = RULES[findings[0].code]
+    for finding in findings[:SHOWN_FOR_A_RULE]:
+        heading = f"{_place(migration, finding)}: {finding.message}"
+        screen.line(heading, label=f"error[{rule.code}] ", style=BAD)
+        _show_excerpt(screen, migration, finding)
+    _show_rest(screen, len(findings[SHOWN_FOR_A_RULE:]))
+    screen.line(rule.cause, label="cause: ", indent=2)
+    screen.line(rule.remedy + "\n", label="remedy: ", indent=2)
+
+
+def _show_rest(screen: Screen, places: int) -> None:
+    if places:
+        screen.line(f"and {wording.count(places, 'more place')}; --json lists all", indent=2)
 
 
 def _place(migration: Migration, finding: Finding) -> str:

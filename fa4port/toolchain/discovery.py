@@ -60,7 +60,7 @@ def ensure_toolchain() -> Toolchain:
 
     with working("Unpacking the HIP headers"):
         hip = cached_folder(HIP_FOLDER, recipes.install_hip)
-    with working("Unpacking clang and lld (1.6 GB, once)"):
+    with working("Unpacking clang and lld (1.5 GB, once)"):
         cached_folder(LLVM_FOLDER, recipes.install_llvm)
     if toolchain := find_toolchain():
         return toolchain
