@@ -65,7 +65,7 @@ def _describe(path: Path, document: Document, detail: ErrorDetails) -> str:
     if detail["type"] == "extra_forbidden":
         message = "unknown key" + did_you_mean(str(detail["loc"][-1]), _keys_at(detail["loc"][:-1]))
     elif detail["type"] == "literal_error":
-        choices = re.findall(r"'([^']*)'", detail["ctx"]["expected"])
+        choices = re.findall(r"(?!or\b)\b[^\s',]+", detail["ctx"]["expected"])
         given = str(detail["input"])
         message = f"{given!r} is not valid" + did_you_mean(given, choices)
     elif detail["type"] == "missing":

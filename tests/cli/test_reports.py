@@ -48,7 +48,8 @@ def test_json(reports):
     report = json.loads(reports["json"], parse_constant=pytest.fail)
     assert (report["version"], report["passed"], report["exit_code"]) == (1, False, 1)
     manual = [f for f in report["migration"]["findings"] if f["fidelity"] == "manual"]
-    assert [(f["file"], f["line"], f["column"]) for f in manual] == [("src/<b> é.cuh", 2, 12)]
+    assert [f["code"] for f in manual] == ["unported-name", "cuda-in-edit", "cuda-in-edit"]
+    assert [manual[0][key] for key in ("file", "line", "column")] == ["src/<b> é.cuh", 2, 12]
     output = report["verification"]["cases"][0]["outputs"][1]
     assert (output["name"], output["passed"], output["tolerance"]["reason"]) == ("y", False, MARKUP)
 
