@@ -7,7 +7,6 @@ from pathlib import Path
 
 from fa4port.errors import Missing
 from fa4port.files import cached_folder, finished_folder
-from fa4port.progress import working
 from fa4port.toolchain.model import (
     Toolchain,
     find_device_libraries,
@@ -58,10 +57,8 @@ def ensure_toolchain() -> Toolchain:
         raise Missing("building a port needs x86-64 Linux; `migrate` works anywhere")
     from fa4port.toolchain import recipes
 
-    with working("Unpacking the HIP headers"):
-        hip = cached_folder(HIP_FOLDER, recipes.install_hip)
-    with working("Unpacking clang and lld (1.5 GB, once)"):
-        cached_folder(LLVM_FOLDER, recipes.install_llvm)
+    hip = cached_folder(HIP_FOLDER, recipes.install_hip)
+    cached_folder(LLVM_FOLDER, recipes.install_llvm)
     if toolchain := find_toolchain():
         return toolchain
     raise Missing(f"the toolchain in {hip.parent} is damaged; delete it and run `fa4port setup`")

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from fa4port.errors import Missing
-from fa4port.progress import note
+from fa4port.progress import note, working
 from fa4port.toolchain import conda, debian, wheels
 from fa4port.toolchain.model import find_device_libraries, is_supported, read_hip_version
 
@@ -32,10 +32,12 @@ DEBIAN_PACKAGES = (
 HEADERS_WHEEL = "triton==3.5.1"
 
 
+@working("Unpacking clang and lld (1.5 GB, once)")
 def install_llvm(prefix: Path) -> None:
     conda.install(LLVM_PACKAGES, prefix)
 
 
+@working("Unpacking the HIP headers")
 def install_hip(folder: Path) -> None:
     """Lay out the HIP headers and device libraries under `folder/usr`, as ROCm does."""
     root = folder / "usr"
