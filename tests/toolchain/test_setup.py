@@ -2,15 +2,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from commands import fa4port
+from commands import REPOSITORY, fa4port
+from recorded_programs import check_port
 
 from fa4port.errors import Missing
 from fa4port.files import cached_folder, finished_folder
 from fa4port.targets import get_target
-from fa4port.toolchain import Toolchain, conda, debian, find_toolchain, recipes
+from fa4port.toolchain import conda, debian, ensure_toolchain, find_toolchain
 from fa4port.toolchain.compiler import CompileError, compile_object
-from fa4port.toolchain.discovery import rocm_problem
-from fa4port.toolchain.model import find_device_libraries, read_hip_version
+from fa4port.toolchain.discovery import LLVM_FOLDER, rocm_problem
 
 
 @pytest.fixture
@@ -97,16 +97,12 @@ def test_objects_are_cached_by_content_with_the_headers_of_both_passes(toolchain
 
 
 @pytest.mark.heavy
-def test_the_recipe_for_other_distributions_compiles_a_kernel(toolchain, tmp_path, monkeypatch):
+def test_the_recipe_for_other_distributions_runs_ports(toolchain, tmp_path, monkeypatch):
     monkeypatch.setattr(debian, "find_mirror", lambda: None)
-    recipes.install_hip(tmp_path)
-    root = tmp_path / "usr"
-    fallback = Toolchain(
-        "fallback", toolchain.llvm_bin, root, find_device_libraries(root), read_hip_version(root)
-    )
-    source = tmp_path / "kernel.hip"
-    source.write_text(
-        "#include <hip/hip_runtime.h>\n__global__ void k(float* x) { *x = erff(*x); }\n"
-    )
-    assert fallback.hip_version == (6, 2)
-    assert compile_object(fallback, source, get_target("gfx942")).path.stat().st_size
+    monkeypatch.setenv("FA4PORT_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path / "no rocm"))
+    cached_folder(LLVM_FOLDER, lambda folder: (folder / "bin").symlink_to(toolchain.llvm_bin))
+    assert ensure_toolchain().hip_version == (6, 2)
+    for name in ("host_memcpy2d_pitch", "attn_flash_mma_causal"):
+        (tmp_path / name).mkdir()
+        check_port(REPOSITORY / f"tests/conformance/cases/{name}.cu", tmp_path / name)

@@ -64,6 +64,12 @@ hipError_t host_get_device_pointer(T** device_pointer, void* host_pointer, unsig
   return hipHostGetDevicePointer((void**)device_pointer, host_pointer, flags);
 }
 
+// HIP 6.2 lacks this one.
+template <class T>
+hipError_t malloc_pitch(T** pointer, size_t* pitch, size_t row_bytes, size_t rows) {
+  return hipMallocPitch((void**)pointer, pitch, row_bytes, rows);
+}
+
 inline hipError_t event_create(hipEvent_t* event) { return hipEventCreate(event); }
 inline hipError_t event_create(hipEvent_t* event, unsigned flags) {
   return hipEventCreateWithFlags(event, flags);
