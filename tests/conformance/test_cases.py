@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from commands import fa4port
 from recorded_programs import check_build, check_port, programs_in
 
 CASES = programs_in(Path(__file__).parent / "cases")
@@ -15,6 +16,7 @@ ON_GFX950 = [
 SAMPLE = ["attn_flash_mma_causal", "fp8_packed_cvt", "lib_cub_collectives", "ptx_named_barriers"]
 # What the two modes do differently: thread indices, barriers, groups and matrix instructions.
 MODE_SAMPLE = ["lib_cooperative_groups", "mma_odd_warps_only", "warp_shfl_types"]
+LARGE_BLOCKS = "warp_block_reduce"
 
 
 def test_every_case_is_present():
@@ -38,10 +40,20 @@ def test_gfx90a(name, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=() if name in MODE_SAMPLE else pytest.mark.heavy) for name in CASES],
+    [
+        pytest.param(name, marks=() if name in MODE_SAMPLE else pytest.mark.heavy)
+        for name in CASES
+        if name != LARGE_BLOCKS
+    ],
 )
 def test_a_wavefront_for_each_warp(name, tmp_path):
     check_port(CASES[name], tmp_path, "--wavefront", "32")
+
+
+def test_a_block_too_large_for_a_wavefront_each_is_refused_at_its_launch(tmp_path):
+    fa4port("migrate", CASES[LARGE_BLOCKS], "--wavefront", "32", "--out", "out", cwd=tmp_path)
+    said = fa4port("run", f"out/{LARGE_BLOCKS}.hip", cwd=tmp_path, expect=1).said
+    assert "1024 threads a block, but at most 512 fit" in said
 
 
 @pytest.mark.parametrize("name", MODE_SAMPLE)
