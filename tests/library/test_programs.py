@@ -8,6 +8,7 @@ from recorded_programs import check_build, check_port, programs_in
 
 PROGRAMS = programs_in(Path(__file__).parent / "cases")
 IDIOMS = programs_in(Path(__file__).parent / "idioms")
+RELIES_ON_UNDEFINED = IDIOMS.pop("cxx_dialect")
 SLOW_TO_COMPILE = ("hipcub_and_thrust", "wmma_shapes")
 # These depend on thread indices or on barriers, which the wavefront mode changes.
 DEPEND_ON_MODE = ("cub_collectives", "groups", "libcudacxx", "runtime_forms", "warp_edges")
@@ -54,6 +55,15 @@ def test_builds_for_rdna(name, tmp_path):
 )
 def test_idioms_of_real_code(name, tmp_path):
     check_port(IDIOMS[name], tmp_path)
+
+
+def test_only_what_cpp_leaves_undefined_differs_from_the_recording(tmp_path):
+    """A known limit: out[2] casts NaN and a huge float to int, and out[4] shifts an int by 40."""
+    fa4port("migrate", RELIES_ON_UNDEFINED, "--out", "out", cwd=tmp_path)
+    printed = fa4port("run", "out/cxx_dialect.hip", cwd=tmp_path).stdout.split()
+    recorded = RELIES_ON_UNDEFINED.with_suffix(".expected").read_text().split()
+    differing = {cuda for port, cuda in zip(printed, recorded, strict=True) if port != cuda}
+    assert differing <= {"2147483.00", "299.00"}
 
 
 def test_self_checking_corners(tmp_path):
