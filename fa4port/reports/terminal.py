@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fa4port.verify.results import CaseResult
 
 EXCERPT_WIDTH = 66
-SHOWN_FOR_A_RULE = 20
+SHOWN_FOR_A_RULE = 50
 
 
 def show(report: Report) -> None:
