@@ -99,7 +99,9 @@ def triton_backend(request: Request) -> TritonKernel:
     if request.is_quantized:
         raise BadArgument("the Triton kernel takes float16 and bfloat16, without descales")
     if not is_installed():
-        raise Missing('backend="triton" needs Triton: pip install triton')
+        raise Missing(
+            'backend="triton" needs Triton, the extra fa4port[triton]: pip install triton'
+        )
     operands = request.operands
     rows = request.sequences.queries.longest * operands.heads_q // operands.heads_kv
     width = kernel_head_dim(operands.width)
