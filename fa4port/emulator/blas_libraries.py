@@ -1,6 +1,7 @@
-"""Build the stand-ins for hipBLAS and hipBLASLt, which compute on the host, into the cache."""
+"""Build the stand-ins for hipBLAS and hipBLASLt, which multiply with OpenBLAS, into the cache."""
 
 import functools
+import importlib.metadata
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,8 +44,15 @@ def stand_in_folders(toolchain: Toolchain) -> list[Path]:
 @functools.cache
 def _folder(toolchain: Toolchain) -> str:
     paths = {*SOURCES.iterdir(), *_SHARED, *CORE.rglob("*.h"), Path(__file__)}
-    texts = [f"{toolchain.identity} {FLAGS}".encode(), *map(Path.read_bytes, sorted(paths))]
+    texts = [f"{toolchain.identity} {FLAGS} {_openblas()}".encode()]
+    texts += map(Path.read_bytes, sorted(paths))
     return f"emulator/blas/{digest(b''.join(texts))[:32]}"
+
+
+def _openblas() -> Path:
+    """Found without importing the package, which would load the library and start its threads."""
+    package = importlib.metadata.distribution("scipy-openblas32")
+    return Path(str(package.locate_file("scipy_openblas32")))
 
 
 def _header(toolchain: Toolchain, name: str) -> Path:
@@ -62,6 +70,7 @@ def _build(toolchain: Toolchain, name: str, folder: Path) -> None:
     def compile_source(source: Path) -> Path:
         level = "-O2" if source.name == "matrix.cpp" else "-O0"
         includes = ["-I", str(CORE), "-isystem", str(toolchain.hip_include)]
+        includes += ["-isystem", str(_openblas() / "include")]
         product = folder / f"{source.stem}.o"
         flags = [*FLAGS, level, "-DHIPBLAS_V2", *includes]
         processes.run_tool([toolchain.clang, *flags, "-c", source, "-o", product])
@@ -72,7 +81,11 @@ def _build(toolchain: Toolchain, name: str, folder: Path) -> None:
         objects = processes.in_parallel(compile_source, [*own, *_SHARED, stubs])
     soname = f"lib{name}.so.{_major_version(toolchain, name)}"
     names = [f"-Wl,-soname,{soname}", "-Xlinker", f"--version-script={exports}"]
-    processes.run_tool([toolchain.clang, *LINK_FLAGS, *objects, *names, "-o", folder / soname])
+    libraries = _openblas() / "lib"
+    openblas = ["-L", libraries, "-lscipy_openblas", "-Xlinker", f"-rpath={libraries}"]
+    processes.run_tool(
+        [toolchain.clang, *LINK_FLAGS, *objects, *names, *openblas, "-o", folder / soname]
+    )
     (folder / f"lib{name}.so").symlink_to(soname)
     for product in objects:
         product.unlink()

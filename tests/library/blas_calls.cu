@@ -66,6 +66,8 @@ void gemms() {
   show("beta zero", c);
   OK(cublasSgemm(h, N, N, m, n, k, &zero, nullptr, ld, nullptr, ld, &beta, fresh(), ld));
   show("alpha zero", c);
+  OK(cublasSgemm(h, N, N, m, n, 0, &alpha, a, ld, b, ld, &beta, fresh(), ld));
+  show("no terms", c);
 
   float** pointers;
   cudaMallocManaged(&pointers, 6 * sizeof(float*));

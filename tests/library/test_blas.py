@@ -72,6 +72,7 @@ def test_gemm_transposes_and_skips_what_a_zero_multiplies(check):
             check(f"gemm {op_a}{op_b}", with_matrix(C, ALPHA * a @ b + BETA * c))
     check("beta zero", with_matrix(C, ALPHA * matrix(A, M, K) @ matrix(B, K, N)))
     check("alpha zero", with_matrix(C, BETA * c))
+    check("no terms", with_matrix(C, BETA * c))
     check("geam", with_matrix(C, ALPHA * matrix(A, N, M).T + BETA * matrix(B, M, N)))
     check("refused", [1, 1, 1])
 

@@ -1,5 +1,7 @@
 #include "matrix.h"
 
+#include <cblas.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -46,20 +48,21 @@ std::vector<T> packed(const Matrix& matrix) {
   return elements;
 }
 
-template <class T>
-std::vector<Number> product_in(const Matrix& a, const Matrix& b) {
-  const std::vector<T> left = packed<T>(a), right = packed<T>(b);
-  std::vector<Number> result;
-  result.reserve(a.rows * b.columns);
-  for (int64_t column = 0; column < b.columns; ++column) {
-    std::vector<T> sums(a.rows);
-    for (int64_t k = 0; k < a.columns; ++k) {
-      const T factor = right[column * b.rows + k];
-      for (int64_t row = 0; row < a.rows; ++row) sums[row] += left[k * a.rows + row] * factor;
-    }
-    result.insert(result.end(), sums.begin(), sums.end());
-  }
-  return result;
+std::vector<Number> real_product(const Matrix& a, const Matrix& b) {
+  std::vector<double> sums(a.rows * b.columns);
+  scipy_cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, a.rows, b.columns, a.columns, 1,
+                    packed<double>(a).data(), a.rows, packed<double>(b).data(), b.rows, 0,
+                    sums.data(), a.rows);
+  return {sums.begin(), sums.end()};
+}
+
+std::vector<Number> complex_product(const Matrix& a, const Matrix& b) {
+  const Number one = 1, zero = 0;
+  std::vector<Number> sums(a.rows * b.columns);
+  scipy_cblas_zgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, a.rows, b.columns, a.columns, &one,
+                    packed<Number>(a).data(), a.rows, packed<Number>(b).data(), b.rows, &zero,
+                    sums.data(), a.rows);
+  return sums;
 }
 
 }  // namespace
@@ -151,7 +154,9 @@ Scalar::Scalar(const char* name, const void* place, hipDataType type, bool on_de
 Number Scalar::operator()() const { return on_device_.data ? on_device_.checked()(0) : value_; }
 
 std::vector<Number> product(const Matrix& a, const Matrix& b) {
-  const auto multiply = is_complex(a.type) ? product_in<Number> : product_in<double>;
+  // BLAS refuses a leading dimension of 0.
+  if (!a.rows || !b.rows) return std::vector<Number>(a.rows * b.columns);
+  const auto multiply = is_complex(a.type) ? complex_product : real_product;
   return multiply(a.checked(), b.checked());
 }
 
