@@ -82,7 +82,7 @@ def _build(toolchain: Toolchain, name: str, folder: Path) -> None:
     soname = f"lib{name}.so.{_major_version(toolchain, name)}"
     names = [f"-Wl,-soname,{soname}", "-Xlinker", f"--version-script={exports}"]
     libraries = _openblas() / "lib"
-    openblas = ["-L", libraries, "-lscipy_openblas", "-Xlinker", f"-rpath={libraries}"]
+    openblas = [f"-L{libraries}", "-lscipy_openblas", "-Xlinker", f"-rpath={libraries}"]
     processes.run_tool(
         [toolchain.clang, *LINK_FLAGS, *objects, *names, *openblas, "-o", folder / soname]
     )

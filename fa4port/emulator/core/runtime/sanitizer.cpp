@@ -19,7 +19,9 @@ bool stores_same_value(const Wave& wave, const Access& access, const Operand& da
 
 void Sanitizer::start(const Launch& launch, u64 workgroup) {
   workgroup_ = workgroup;
-  waves_.assign(launch.waves_per_workgroup(), {});
+  waves_.clear();
+  waves_.resize(launch.waves_per_workgroup());
+  unwritten_reads_.clear();
   bytes_.assign(launch.lds_bytes(), {});
 }
 
@@ -31,7 +33,10 @@ void Sanitizer::before(const Wave& wave) {
         slot == 0 && (queue == Queue::Vector || queue == Queue::Lds || queue == Queue::Flat);
     check_ready(wave, instruction.operands[slot], loads);
   }
-  waves_[wave.index].lds_lanes = 0;
+  WaveState& state = waves_[wave.index];
+  state.lds_lanes = state.result_words = 0;
+  if (!state.unwritten) return;
+  if (const Taint used = state.unwritten->follow(wave)) report_unwritten(used.read);
 }
 
 void Sanitizer::check_ready(const Wave& wave, const Operand& operand, bool is_loaded_in_order) {
@@ -103,6 +108,7 @@ void Sanitizer::on_lds(const Wave& wave, const Access& access, const Addresses& 
     }
     for (int byte = 0; byte < access.bytes; ++byte) write(wave, lane, offset + byte, same_value);
   });
+  waves_[wave.index].result_words += access.bytes / 4;
 }
 
 void Sanitizer::on_barrier() {
@@ -118,10 +124,35 @@ void Sanitizer::check_written(const Wave& wave, int lane, u32 offset, int bytes)
     for (int byte = start; byte < smaller(start + 4, bytes); ++byte) {
       written |= bytes_[offset + byte].write.time != 0;
     }
-    if (written || !is_new(wave, "lds-uninitialized")) continue;
-    report(wave, "lds-uninitialized", lane,
-           format("read of LDS offset %u, which nothing has written", offset + start));
+    if (written) continue;
+    const u32 address = wave.current->address;
+    if (!unwritten_reads_.contains(address)) {
+      const auto what = format("read of LDS offset %u, which nothing has written", offset + start);
+      unwritten_reads_.try_emplace(address, wave, "lds-uninitialized", lane, what);
+    }
+    follow_unwritten(wave, lane, start / 4);
   }
+}
+
+void Sanitizer::follow_unwritten(const Wave& wave, int lane, int word) {
+  const Instruction& instruction = *wave.current;
+  if (instruction.definition->access.motion == Motion::Atomic) {
+    return report_unwritten(instruction.address);
+  }
+  WaveState& state = waves_[wave.index];
+  if (!state.unwritten) state.unwritten = std::make_unique<UnwrittenValues>();
+  const Operand& result = instruction.operands[kResult];
+  const Taint taint{u64{1} << lane, instruction.address};
+  if (!strstr(instruction.name, "_tr_")) {
+    return state.unwritten->add(result.first + state.result_words + word, taint);
+  }
+  for (int index = 0; index < result.count; ++index) {
+    state.unwritten->add(result.first + index, taint.everywhere());
+  }
+}
+
+void Sanitizer::report_unwritten(u32 read) {
+  findings.try_emplace({read, "lds-uninitialized"}, workgroup_, unwritten_reads_.at(read));
 }
 
 void Sanitizer::read(const Wave& wave, int lane, u32 offset, int bytes) {

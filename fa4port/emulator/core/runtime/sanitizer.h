@@ -4,10 +4,12 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "runtime/launch.h"
 #include "runtime/session.h"
+#include "runtime/unwritten.h"
 
 namespace emulator {
 
@@ -41,7 +43,10 @@ class Sanitizer {
     std::array<u32, kMaxWaves> clock;
     u32 issued[kCounters], completed[kCounters];
     Pending scalars[kScalarRegisters], vectors[kVectorRegisters];
-    u64 lds_lanes;  // of the current instruction
+    // Of the current instruction.
+    u64 lds_lanes;
+    int result_words;  // that its earlier accesses have filled
+    std::unique_ptr<UnwrittenValues> unwritten;
   };
 
   struct Touch {
@@ -61,6 +66,8 @@ class Sanitizer {
   void write(const Wave& wave, int lane, u32 offset, bool same_value);
   void update(const Wave& wave, int lane, u32 offset, int bytes);
   void check_written(const Wave& wave, int lane, u32 offset, int bytes);
+  void follow_unwritten(const Wave& wave, int lane, int word);
+  void report_unwritten(u32 read);
   bool is_ordered(const Wave& wave, const Touch& earlier) const;
   void acquire(const Wave& wave, const Touch& write);
   Touch now(const Wave& wave) const;
@@ -72,6 +79,7 @@ class Sanitizer {
   u64 workgroup_;
   std::vector<WaveState> waves_;
   std::vector<Byte> bytes_;
+  std::map<u32, Fault> unwritten_reads_;  // the first at each instruction
 };
 
 }  // namespace emulator
