@@ -1,7 +1,7 @@
 """What every runner does: start a command, and say how it ended."""
 
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +22,7 @@ class Execution:
     def abnormal_end(self, timeout: float | None) -> str | None:
         """How the process was stopped, or None if it exited by itself."""
         if self.faults:
-            return "\n".join(map(str, self.faults))
+            return "\n".join(_one_for_each_place(self.faults))
         if self.finished.timed_out:
             return f"did not finish in {timeout:g} s; it hangs, or needs a longer `timeout`"
         if self.finished.returncode < 0:
@@ -31,6 +31,16 @@ class Execution:
 
     def with_last_words(self, message: str) -> str:
         return "\n".join([message, *self.finished.stderr.strip().splitlines()[-3:]])
+
+
+def _one_for_each_place(faults: Sequence[Fault]) -> Iterator[str]:
+    """Every instance of a template would repeat its fault."""
+    by_place: dict[object, list[Fault]] = {}
+    for fault in faults:
+        by_place.setdefault((fault.kind, fault.frames or fault), []).append(fault)
+    for first, *others in by_place.values():
+        kernels = len({fault.kernel for fault in others} - {first.kernel})
+        yield str(first) + f"\n  also in {kernels} more kernel{'s' * (kernels > 1)}" * bool(kernels)
 
 
 @dataclass(frozen=True)
