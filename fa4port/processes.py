@@ -105,6 +105,12 @@ def in_parallel(
         _cancelled.clear()
 
 
+def stop_if_interrupted() -> None:
+    """For long work under `in_parallel` that runs no program, and so cannot be killed."""
+    if _cancelled.is_set():
+        raise KeyboardInterrupt
+
+
 @cache
 def _die_with_us() -> list[str]:
     """A prefix that has the kernel kill the child if we die with no chance to, where one exists."""

@@ -20,8 +20,8 @@ from fa4port.rules.unused import stops_compiler
 from fa4port.targets import get_target
 from fa4port.toolchain import Toolchain
 
-# Marks do not change what the view sees, so the second round only confirms the first. A third
-# follows if the launches, which an untuned port knows last, call for the workspace.
+# The second round mostly confirms the first. More follow if the launches, which an untuned port
+# knows last, call for the workspace, whose mark can in turn bring marks for loops.
 MAX_ROUNDS = 4
 
 

@@ -13,8 +13,9 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from fa4port import processes
 from fa4port.files import cache_dir, digest, file_digest, replacing, write_atomically
@@ -32,6 +33,18 @@ from fa4port.tuning.tuner import REPORT_SPILLS, Tuner, cramped_kernels
 
 RELOCATABLE = "-fgpu-rdc"
 _UNOPTIMISED = ("-Xclang", "-disable-llvm-passes")
+_Made = TypeVar("_Made")
+
+
+class _stage(Generic[_Made]):
+    """Python 3.11's `cached_property` has one lock for all instances, so units would take turns."""
+
+    def __init__(self, make: "Callable[[Stages], _Made]") -> None:
+        self._make = make
+
+    def __get__(self, stages: "Stages", owner: type) -> _Made:
+        made = vars(stages)[self._make.__name__] = self._make(stages)
+        return made
 
 
 @dataclass(frozen=True)
@@ -57,13 +70,13 @@ class Stages:
     def is_relocatable(self) -> bool:
         return RELOCATABLE in self.command.arguments
 
-    @cached_property
+    @_stage
     def device_ir(self) -> Product:
         """Bitcode as the front end made it, in which every function is still a call."""
         only = ("--cuda-device-only", "--no-gpu-bundle-output", "-emit-llvm", *_UNOPTIMISED)
         return self._with(*only).run()
 
-    @cached_property
+    @_stage
     def host_ir(self) -> Product | None:
         """Optimised bitcode. Relocatable code has none, since its two halves travel together."""
         if self.is_relocatable or not self.is_hip:
@@ -73,7 +86,7 @@ class Stages:
         embedded = ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(self._code_object.path))
         return self._with("--cuda-host-only", "-emit-llvm", *embedded).run()
 
-    @cached_property
+    @_stage
     def object(self) -> Product:
         host, toolchain = self.host_ir, self.command.toolchain
         if host is None:
@@ -85,7 +98,7 @@ class Stages:
 
         def tune(product: Path) -> None:
             with self._jobs(self._with(), product) as (jobs, scratch):
-                tuner = Tuner(jobs, self._run, scratch)
+                tuner = Tuner(jobs, self._run, scratch, processes.stop_if_interrupted)
                 tuner.finish(self.device_ir.path, host.path)
             outcomes = {symbol[1:]: list(map(astuple, x)) for symbol, x in tuner.outcomes.items()}
             write_atomically(_notes_of(product), json.dumps(outcomes).encode())
@@ -119,7 +132,7 @@ class Stages:
             return any(each.name == "bound" for some in self.outcomes.values() for each in some)
         return bool(json.loads(_notes_of(self._code_object.path).read_bytes()))
 
-    @cached_property
+    @_stage
     def _code_object(self) -> Product:
         device = self._with("--cuda-device-only", "--gpu-bundle-output")
 

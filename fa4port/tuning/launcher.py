@@ -17,10 +17,7 @@ def main() -> None:
         environment = {**os.environ, "TMPDIR": folder}
         listed = subprocess.run([*command, "-###"], env=environment, capture_output=True, text=True)
         commands = jobs.parse_jobs(listed.stderr)
-        if not jobs.is_one_hip_unit(commands):
-            sys.exit(subprocess.call(command))
-        if not Path(commands[0][0]).with_name("opt").exists():
-            print(f"fa4port: not tuned: LLVM's opt is not beside {commands[0][0]}", file=sys.stderr)
+        if not (jobs.is_one_hip_unit(commands) and _has_opt(commands[0][0])):
             sys.exit(subprocess.call(command))
         device, host = Path(folder, "device.bc"), Path(folder, "host.bc")
         try:
@@ -29,6 +26,13 @@ def main() -> None:
             Tuner(commands, _run, Path(folder)).finish(device, host)
         except subprocess.CalledProcessError as error:
             sys.exit(error.returncode)
+
+
+def _has_opt(compiler: str) -> bool:
+    is_there = Path(compiler).with_name("opt").exists()
+    if not is_there:
+        print(f"fa4port: not tuned: LLVM's opt is not beside {compiler}", file=sys.stderr)
+    return is_there
 
 
 def _run(job: Job) -> str:

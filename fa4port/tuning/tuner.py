@@ -46,10 +46,16 @@ def cramped_kernels(remarks: str) -> list[str]:
 
 
 class Tuner:
-    def __init__(self, commands: Sequence[Job], run: Run, scratch: Path) -> None:
+    def __init__(
+        self,
+        commands: Sequence[Job],
+        run: Run,
+        scratch: Path,
+        between_kernels: Callable[[], None] = lambda: None,
+    ) -> None:
         """`commands` are the driver's: the device's compiler, what links its output, the host's."""
         self._device_job, *self._links, self._host_job = commands
-        self._run, self._scratch = run, scratch
+        self._run, self._scratch, self._between_kernels = run, scratch, between_kernels
         self._opt = str(Path(self._device_job[0]).with_name("opt"))
         self._twins: dict[str, Fit] = {}
         self.outcomes: dict[str, list[Outcome]] = {}
@@ -96,9 +102,11 @@ class Tuner:
         module = Module(self._through_opt(self._written("fitted", str(module)), *_UNROLL))
         symbols = {primitives.name_of(symbol): symbol for symbol in module.functions}
         for symbol, shape in shapes.items():
-            run_passes(
-                module, Tuning(module.functions[symbol], shape, self.outcomes[symbol]), symbols
-            )
+            self._between_kernels()
+            kernel = module.functions[symbol]
+            run_passes(module, Tuning(kernel, shape, self.outcomes[symbol]), symbols)
+            # A unit may have hundreds of kernels, and their text is far smaller than their parts.
+            module.functions[symbol] = Module(str(kernel)).functions[symbol]
         for symbol in filter(primitives.is_primitive, module.functions):
             primitives.reveal(module.functions[symbol])
         return module

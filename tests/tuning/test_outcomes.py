@@ -1,7 +1,15 @@
 """What the tuner says that it did, and what becomes of kernels that it cannot help."""
 
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
 from commands import fa4port, profiled_kernels
 
+from fa4port import processes
 from fa4port.port import require_port
 from fa4port.tuning import tuner
 from fa4port.verify.build import PortBuilder
@@ -23,6 +31,13 @@ int main() {
   cudaDeviceSynchronize();
   printf("%g", ((float*)x)[127]);
 }
+"""
+WITHOUT_OPT = """\
+#!/bin/sh
+[ "$3" = '-###' ] || exec echo compiled "$@"
+echo " \\"$0\\"" '"-cc1" "-emit-obj"' >&2
+echo ' "lld"' >&2
+echo " \\"$0\\"" '"-cc1" "-emit-obj" "-fcuda-include-gpubinary"' >&2
 """
 CROWDED = """\
 #include <cstdio>
@@ -72,13 +87,54 @@ def test_a_kernel_without_a_bound_gets_registers_and_still_runs_in_large_blocks(
     assert printed == f"0 {160 * 127}\n0 {160 * 511}\n"
 
 
+def builder_of(folder, **sources):
+    for name, text in sources.items():
+        # The folder's name makes the unit one that no other run has cached.
+        (folder / f"{name}.cu").write_text(f'{text}\nconst char* name = "{folder}";\n')
+    fa4port("migrate", ".", "--out", "out", "--no-compile", cwd=folder)
+    return PortBuilder(folder / "out", require_port(folder / "out"), jobs=2)
+
+
+def test_two_units_are_tuned_at_the_same_time(tmp_path, monkeypatch):
+    both = threading.Barrier(2, timeout=120)
+    monkeypatch.setattr(tuner, "run_passes", lambda *_: both.wait())
+    source = PRODUCT.replace("CONDITION", "x[0]")
+    builder_of(tmp_path, a=source, b=source).build_all()
+    assert not both.broken
+
+
+def test_an_interrupt_is_heeded_after_the_kernel_at_hand(tmp_path, monkeypatch):
+    tuned = []
+
+    def interrupt(_, tuning, __):
+        tuned.append(tuning)
+        os.kill(os.getpid(), signal.SIGINT)
+        processes._cancelled.wait(60)
+
+    kernel = PRODUCT.replace("CONDITION", "x[0]").partition("int main")[0]
+    builder = builder_of(tmp_path, k=kernel + kernel.replace("product", "another"))
+    monkeypatch.setattr(tuner, "run_passes", interrupt)
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        builder.build_all()
+    signal.signal(signal.SIGINT, earlier)
+    assert len(tuned) == 1
+
+
+def test_without_opt_the_launcher_says_so_and_compiles(tmp_path):
+    builder_of(tmp_path, k=PRODUCT.replace("CONDITION", "x[0]"))
+    compiler = tmp_path / "clang"
+    compiler.write_text(WITHOUT_OPT)
+    compiler.chmod(0o755)
+    command = [sys.executable, tmp_path / "out/fa4port/tuner.pyz", compiler, "-c", "k.hip"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout == "compiled -c k.hip\n"
+    assert f"not tuned: LLVM's opt is not beside {compiler}" in done.stderr
+
+
 def test_a_fault_in_a_pass_costs_only_speed(tmp_path, monkeypatch):
-    # The folder's name makes the unit one that no other run has cached.
-    source = PRODUCT.replace("CONDITION", "x[0]") + f'const char* name = "{tmp_path}";\n'
-    (tmp_path / "k.cu").write_text(source)
-    fa4port("migrate", "k.cu", "--out", "out", "--no-compile", cwd=tmp_path)
+    builder = builder_of(tmp_path, k=PRODUCT.replace("CONDITION", "x[0]"))
     monkeypatch.setattr(tuner, "run_passes", lambda *_: 1 // 0)
-    builder = PortBuilder(tmp_path / "out", require_port(tmp_path / "out"))
     builder.build_all()
     said = {(each.name, each.applied) for some in builder.outcomes().values() for each in some}
     assert said == {("tuner", False)}
