@@ -48,6 +48,8 @@ class Thresholds(Section):
 
 class Manifest(Section):
     version: int = Field(default=MANIFEST_VERSION, ge=1, le=MANIFEST_VERSION)
+    only: list[str] = Field(default_factory=list)
+    """Patterns for the sources or folders that `migrate` ports, with what they include."""
     include_dirs: list[str] = Field(default_factory=list)
     defines: list[str] = Field(default_factory=list)
     """NAME or NAME=VALUE."""

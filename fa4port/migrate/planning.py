@@ -127,7 +127,10 @@ def _load(
     if root / SETUP in selection.paths:
         script = walking.read_bytes(root / SETUP, walking.MAX_SOURCE_BYTES)
         unit_flags = read_packaging(script, root).unit_flags() | unit_flags
-    return Sources(selection.paths, root, flags, unit_flags, options.inplace, ported, with_cutlass)
+    left_out = selection.outside(manifest.only if manifest else ())
+    return Sources(
+        selection.paths, root, flags, unit_flags, options.inplace, ported, with_cutlass, left_out
+    )
 
 
 def _findings_about(paths: list[Path], findings: list[Finding], sources: Sources) -> list[Finding]:

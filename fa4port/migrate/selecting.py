@@ -4,10 +4,12 @@ import os
 import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 
 from fa4port.cute.survey import cute_files
-from fa4port.errors import BadInput
+from fa4port.errors import BadInput, did_you_mean
+from fa4port.manifest import MANIFEST_NAME
 from fa4port.migrate import walking
 from fa4port.migrate.earlier import Earlier, read_earlier
 from fa4port.migrate.flags import COMPILE_COMMANDS, read_compile_commands
@@ -31,6 +33,26 @@ class Selection:
     @property
     def source_root(self) -> str:
         return relative_to(self.root, self.out.resolve())
+
+    def outside(self, patterns: Sequence[str]) -> set[str]:
+        """The sources that the manifest's `only` leaves out. One that was given by name stays."""
+        if not patterns:
+            return set()
+        names = [Path(os.path.relpath(path, self.root)).as_posix() for path in self.paths]
+        sources = {name for name in names if walking.suffix_of(name) in _PORTABLE}
+        kept = set(self.names)
+        for pattern in patterns:
+            matches = {name for name in sources if _lies_in(name, posixpath.normpath(pattern))}
+            if not matches and self.names == ["."]:
+                hint = did_you_mean(pattern, sources, "paths start at its folder")
+                raise BadInput(f"{MANIFEST_NAME}: `only`: no source matches {pattern!r}{hint}")
+            kept |= matches
+        return sources - kept
+
+
+def _lies_in(name: str, pattern: str) -> bool:
+    places = (name, *map(str, PurePosixPath(name).parents))
+    return any(place == pattern or fnmatchcase(place, pattern) for place in places)
 
 
 def expand_database(given: list[Path], options: Options) -> tuple[list[Path], Options]:

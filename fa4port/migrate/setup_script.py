@@ -34,7 +34,8 @@ class _Module:
 
 def setup_script(port: Port, sources: Sources, output_of: Mapping[str, str], is_tuned: bool) -> str:
     packaging = _packaging_of(sources)
-    extensions = packaging.extensions or _guessed_extensions(sources)
+    whole = [each for each in packaging.extensions if not _left_out_of(each, sources)]
+    extensions = whole or _guessed_extensions(sources)
     options = packaging.options or {"name": json.dumps(extensions[0].name)}
     every = [flags for each in extensions for flags in (each.host, each.device)]
     of_extensions = {flag for flags in every for flag in clang_flags(sources, flags)}
@@ -73,8 +74,16 @@ def _packaging_of(sources: Sources) -> Packaging:
     return read_packaging(sources.data.get(SETUP, b""), sources.root)
 
 
+def _left_out_of(extension: Extension, sources: Sources) -> list[str]:
+    names = map(sources.name_of, extension.sources)
+    return [name for name in names if name in sources.left_out and name not in sources.data]
+
+
 def _source_gaps(packaging: Packaging, sources: Sources) -> Iterator[str]:
     for extension in packaging.extensions:
+        if left_out := _left_out_of(extension, sources):
+            yield f"{extension.name} is left out, since `only` does not list {left_out[0]}"
+            continue
         for name in map(sources.name_of, extension.sources):
             if name not in sources.data:
                 yield f"{extension.name} lists {name}, which is not in the port"

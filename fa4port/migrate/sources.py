@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -54,8 +54,10 @@ class Sources:
         inplace: bool,
         ported: Mapping[str, PortedFile],
         with_cutlass: bool = True,
+        left_out: Collection[str] = (),
     ) -> None:
-        """`ported` are the files of the earlier port."""
+        """`ported` are the files of the earlier port. One of `left_out` is read if included."""
+        self.left_out = left_out
         self.root = root
         self.flags = flags
         self.inplace = inplace
@@ -92,7 +94,7 @@ class Sources:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def _load(self, paths: Sequence[Path], unit_flags: Mapping[Path, Flags]) -> None:
-        names = {self._name(path): path for path in paths}
+        names = {name: path for path in paths if (name := self._name(path)) not in self.left_out}
         for name, path in names.items():
             if path.resolve() in unit_flags:
                 self.unit_flags[name] = unit_flags[path.resolve()]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fa4port.findings import Fidelity, Finding, Rule
+from fa4port.manifest import unread_manifest
 from fa4port.reports import causes, summaries, wording
 from fa4port.reports.report import Check, Migration, Report
 from fa4port.reports.screen import BAD, GOOD, NOTABLE, Screen, align
@@ -79,6 +80,8 @@ def _show_migration(screen: Screen, migration: Migration) -> None:
         )
         message = f"{which} not compiled, so warp modes and limits are unchecked: {reason}"
         screen.line(message, label="note: ", style=NOTABLE)
+    if advice := unread_manifest(migration.plan.port.source_folder(migration.plan.out)):
+        screen.line(advice, label="note: ", style=NOTABLE)
     if not migration.plan.hipify_used:
         screen.line("hipify-perl did not run, so its built-in table was used.", label="note: ")
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fa4port.errors import BadInput, Missing, did_you_mean
-from fa4port.manifest import GOLDENS_FOLDER, MANIFEST_NAME
+from fa4port.manifest import GOLDENS_FOLDER, MANIFEST_NAME, unread_manifest
 from fa4port.manifest.cases import CallCase, CaptureCase, Case, ProgramCase
 from fa4port.manifest.reading import find_manifest
 from fa4port.manifest.top_level import Manifest
@@ -133,6 +133,5 @@ def open_project(root: Path) -> Project:
         root = root.parent
     if manifest := find_manifest(root):
         return Project(root, manifest)
-    raise Missing(
-        f"{root} has no {MANIFEST_NAME}, so no cases; start one with `fa4port init {root}`"
-    )
+    advice = unread_manifest(root) or f"start one with `fa4port init {root}`"
+    raise Missing(f"{root} has no {MANIFEST_NAME}, so no cases; {advice}")

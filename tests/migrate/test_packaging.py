@@ -109,6 +109,13 @@ def test_each_extension_keeps_its_name_sources_and_flags(tree, described):
     assert units["csrc/fused/c.hip"] == []
 
 
+def test_an_extension_that_the_manifest_leaves_out_is_not_built(tree, described):
+    tree.put({"fa4port.yaml": "only: [csrc/fused, csrc/shared.cu]"})
+    ported, _, modules = described(TWO_EXTENSIONS)
+    assert list(modules) == ["pkg._fused"]
+    assert [each.message[:20] for each in ported.found("build-file")] == ["pkg._ops is left out"]
+
+
 def test_what_cannot_be_worked_out_is_named_and_nothing_is_run(tree, described):
     script = f"""
 open({str(tree.src / "ran")!r}, "w")
