@@ -146,7 +146,7 @@ def read_fault(toolchain: Toolchain, event: dict[str, Any]) -> Fault:
 
     return Fault(
         kind=event["kind"],
-        message=re.sub(r"@(\d+)@", describe, event["message"]),
+        message=re.sub(r"@(\d+)@", describe, event["message"] + event.get("sequel", "")),
         kernel=demangle(toolchain, event["kernel"]),
         workgroup=tuple(event["workgroup"]),
         wave=event["wave"],

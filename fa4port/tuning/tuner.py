@@ -105,8 +105,6 @@ class Tuner:
             self._between_kernels()
             kernel = module.functions[symbol]
             run_passes(module, Tuning(kernel, shape, self.outcomes[symbol]), symbols)
-            # A unit may have hundreds of kernels, and their text is far smaller than their parts.
-            module.functions[symbol] = Module(str(kernel)).functions[symbol]
         for symbol in filter(primitives.is_primitive, module.functions):
             primitives.reveal(module.functions[symbol])
         return module

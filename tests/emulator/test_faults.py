@@ -65,7 +65,13 @@ def test_a_call_that_the_emulator_lacks_is_named():
 @pytest.mark.parametrize(
     ("name", "kind", "marker", "lane", "words"),
     [
-        ("unwritten", "lds-uninitialized", "unwritten", 50, "offset 308"),
+        (
+            "unwritten",
+            "lds-uninitialized",
+            "unwritten",
+            50,
+            f"offset 308, which nothing has written; it takes effect at {place('unwritten')}",
+        ),
         ("no-wait", "missing-wait", "early use", 0, place("unawaited load")),
         ("short-wait", "missing-wait", "use of the later load", 0, "s_waitcnt"),
     ],

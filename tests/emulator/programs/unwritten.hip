@@ -25,6 +25,54 @@ __global__ void not_stored(int* data, int length) {
   if (threadIdx.x < length) data[threadIdx.x] = value;
 }
 
+// One lane reads an unwritten word. If it is lane 40, that goes to lanes 41, 32 and 8.
+__global__ void exchanged(int* data, int length) {
+  int value = from_tile(threadIdx.x == length - 1 ? kFilled : 0);
+  value = __builtin_amdgcn_update_dpp(0, value, 0xb1, 15, 15, false);
+  value = __builtin_amdgcn_ds_swizzle(value, 9 << 10 | 31);
+  value = __builtin_amdgcn_ds_bpermute(4 * (threadIdx.x ^ 40), value);
+  data[0] = __builtin_amdgcn_readlane(value, 8);
+}
+
+__global__ void packed(int* data, int length) {
+  using Pair = __attribute__((ext_vector_type(2))) float;
+  Pair pair = {float(from_tile(kFilled)), float(length)};
+  asm("v_pk_mul_f32 %0, %0, %0 op_sel:[1,1] op_sel_hi:[0,0]" : "+v"(pair));
+  data[threadIdx.x] = length == kFilled ? pair.x : pair.y;
+}
+
+__global__ void stacked(int* data, int length) {
+  volatile int stack[4] = {};
+  stack[length % 2] = from_tile(threadIdx.x);
+  data[threadIdx.x] = stack[1];
+}
+
+__global__ void passed_on(int* data, int length) {
+  __shared__ int reversed[64];
+  reversed[63 - threadIdx.x] = from_tile(threadIdx.x) + 1;
+  __syncthreads();
+  const int value = reversed[threadIdx.x];
+  if (63 - threadIdx.x < length) data[threadIdx.x] = value;
+}
+
+// Rows of A, or columns of B, from the 8th on are unwritten.
+template <int kSide, bool kInA>
+__global__ void edge(int* data, int length) {
+  using Sums = __attribute__((ext_vector_type(kSide * kSide / 64))) float;
+  const float value = from_tile(kFilled - 8 + threadIdx.x % kSide);
+  const float a = kInA ? value : 1, b = kInA ? 1 : value;
+  Sums sums = {};
+  if constexpr (kSide == 16) sums = __builtin_amdgcn_mfma_f32_16x16x4f32(a, b, sums, 0, 0, 0);
+  if constexpr (kSide == 32) sums = __builtin_amdgcn_mfma_f32_32x32x2f32(a, b, sums, 0, 0, 0);
+#pragma unroll
+  for (int i = 0; i < kSide * kSide / 64; ++i) {
+    const int row = i / 4 * 8 + threadIdx.x / kSide * 4 + i % 4, column = threadIdx.x % kSide;
+    if ((kInA ? row : column) < length - kFilled + 8) data[threadIdx.x] = sums[i];
+  }
+}
+constexpr auto rows_of_16 = edge<16, true>, columns_of_16 = edge<16, false>;
+constexpr auto rows_of_32 = edge<32, true>, columns_of_32 = edge<32, false>;
+
 // The compiler reads `task.size` before it looks at `found`.
 __global__ void hoisted(int* data, int length) {
   __shared__ struct { int size, start; } task;
@@ -93,5 +141,7 @@ int main(int, char** argv) {
   if (name == #kernel) kernel<<<1, 64>>>(data, length);
   LAUNCH(masked) LAUNCH(not_stored) LAUNCH(hoisted) LAUNCH(half_of_a_pair) LAUNCH(compared)
   LAUNCH(selecting) LAUNCH(uniform) LAUNCH(shuffled) LAUNCH(addressing) LAUNCH(multiplied)
+  LAUNCH(exchanged) LAUNCH(passed_on) LAUNCH(rows_of_16) LAUNCH(rows_of_32) LAUNCH(columns_of_16)
+  LAUNCH(columns_of_32) LAUNCH(packed) LAUNCH(stacked)
   OK(hipDeviceSynchronize());
 }

@@ -156,7 +156,7 @@ void locate_global(Wave& wave, const Access& access, Addresses& addresses, u64 l
 void locate_scratch(Wave& wave, const Access& access, Addresses& addresses, u64 lanes) {
   require_within(wave, access, addresses, lanes, wave.scratch_bytes, "scratch-out-of-bounds",
                  "a thread's stack of");
-  if (wave.observed) observe_scratch(wave, access, lanes);
+  if (wave.observed) observe_scratch(wave, access, addresses, lanes);
   for_all_or_some(lanes, [&](int lane) {
     addresses[lane] += reinterpret_cast<u64>(wave.scratch) + u64{wave.scratch_bytes} * lane;
   });

@@ -126,7 +126,7 @@ void serve_host_calls(Wave& wave);
 // Whether `members` waves have reached the grid-wide barrier since this wave first asked.
 bool pass_grid_barrier(Wave& wave, u32 members);
 void observe_global(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes);
-void observe_scratch(Wave& wave, const Access& access, u64 lanes);
+void observe_scratch(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes);
 void observe_lds(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes,
                  const Operand& data);
 void observe_wait(Wave& wave, u32 vector_count, u32 lds_count);

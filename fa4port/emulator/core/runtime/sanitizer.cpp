@@ -36,7 +36,7 @@ void Sanitizer::before(const Wave& wave) {
   WaveState& state = waves_[wave.index];
   state.lds_lanes = state.result_words = 0;
   if (!state.unwritten) return;
-  if (const Taint used = state.unwritten->follow(wave)) report_unwritten(used.read);
+  if (const Taint used = state.unwritten->follow(wave)) report_unwritten(wave, used.read);
 }
 
 void Sanitizer::check_ready(const Wave& wave, const Operand& operand, bool is_loaded_in_order) {
@@ -106,9 +106,27 @@ void Sanitizer::on_lds(const Wave& wave, const Access& access, const Addresses& 
     for (int byte = 0; byte < access.bytes && same_value; ++byte) {
       same_value = stores_same_value(wave, access, data, lane, offset, byte);
     }
-    for (int byte = 0; byte < access.bytes; ++byte) write(wave, lane, offset + byte, same_value);
+    const auto* unwritten = data ? waves_[wave.index].unwritten.get() : nullptr;
+    for (int byte = 0; byte < access.bytes; ++byte) {
+      write(wave, lane, offset + byte, same_value);
+      bytes_[offset + byte].unwritten_read =
+          unwritten ? unwritten->read_behind(data.first + byte / 4, lane) : 0;
+    }
   });
   waves_[wave.index].result_words += access.bytes / 4;
+}
+
+void Sanitizer::on_global(const Wave& wave, const Access& access, u64 lanes) {
+  const auto& unwritten = waves_[wave.index].unwritten;
+  if (!unwritten || access.motion != Motion::Store) return;
+  const Taint stored = unwritten->lanes_of(wave.current->operands[kData]) & lanes;
+  if (stored) report_unwritten(wave, stored.read);
+}
+
+void Sanitizer::on_scratch(const Wave& wave, const Access& access, const Addresses& addresses,
+                           u64 lanes) {
+  const auto& unwritten = waves_[wave.index].unwritten;
+  if (unwritten) unwritten->follow_scratch(wave, access, addresses, lanes);
 }
 
 void Sanitizer::on_barrier() {
@@ -122,7 +140,9 @@ void Sanitizer::check_written(const Wave& wave, int lane, u32 offset, int bytes)
   for (int start = 0; start < bytes; start += 4) {
     bool written = false;
     for (int byte = start; byte < smaller(start + 4, bytes); ++byte) {
-      written |= bytes_[offset + byte].write.time != 0;
+      const Byte& each = bytes_[offset + byte];
+      written |= each.write.time != 0;
+      if (each.unwritten_read) follow_unwritten(wave, lane, start / 4, each.unwritten_read);
     }
     if (written) continue;
     const u32 address = wave.current->address;
@@ -130,19 +150,17 @@ void Sanitizer::check_written(const Wave& wave, int lane, u32 offset, int bytes)
       const auto what = format("read of LDS offset %u, which nothing has written", offset + start);
       unwritten_reads_.try_emplace(address, wave, "lds-uninitialized", lane, what);
     }
-    follow_unwritten(wave, lane, start / 4);
+    follow_unwritten(wave, lane, start / 4, address);
   }
 }
 
-void Sanitizer::follow_unwritten(const Wave& wave, int lane, int word) {
+void Sanitizer::follow_unwritten(const Wave& wave, int lane, int word, u32 read) {
   const Instruction& instruction = *wave.current;
-  if (instruction.definition->access.motion == Motion::Atomic) {
-    return report_unwritten(instruction.address);
-  }
+  if (instruction.definition->access.motion == Motion::Atomic) return report_unwritten(wave, read);
   WaveState& state = waves_[wave.index];
   if (!state.unwritten) state.unwritten = std::make_unique<UnwrittenValues>();
   const Operand& result = instruction.operands[kResult];
-  const Taint taint{u64{1} << lane, instruction.address};
+  const Taint taint{u64{1} << lane, read};
   if (!strstr(instruction.name, "_tr_")) {
     return state.unwritten->add(result.first + state.result_words + word, taint);
   }
@@ -151,8 +169,11 @@ void Sanitizer::follow_unwritten(const Wave& wave, int lane, int word) {
   }
 }
 
-void Sanitizer::report_unwritten(u32 read) {
-  findings.try_emplace({read, "lds-uninitialized"}, workgroup_, unwritten_reads_.at(read));
+void Sanitizer::report_unwritten(const Wave& wave, u32 read) {
+  if (findings.contains({read, "lds-uninitialized"})) return;
+  Fault fault = unwritten_reads_.at(read);
+  fault.event.text("sequel", format("; it takes effect at @%u@", wave.current->address));
+  findings.try_emplace({read, "lds-uninitialized"}, workgroup_, fault);
 }
 
 void Sanitizer::read(const Wave& wave, int lane, u32 offset, int bytes) {

@@ -24,6 +24,8 @@ class Sanitizer {
   void on_wait(const Wave& wave, u32 vector_count, u32 lds_count);
   void on_lds(const Wave& wave, const Access& access, const Addresses& addresses, u64 lanes,
               const Operand& data);
+  void on_global(const Wave& wave, const Access& access, u64 lanes);
+  void on_scratch(const Wave& wave, const Access& access, const Addresses& addresses, u64 lanes);
   void on_barrier();
 
   Findings findings;
@@ -56,9 +58,10 @@ class Sanitizer {
   };
 
   struct Byte {
-    Touch write, reads[2];  // the latest reads of two different waves
-    u32 direct_load = 0;    // its number, if the write was a load straight to LDS
-    bool shared = false;    // waves use it to communicate: by atomics, or by writing one value
+    Touch write, reads[2];   // the latest reads of two different waves
+    u32 direct_load = 0;     // its number, if the write was a load straight to LDS
+    u32 unwritten_read = 0;  // the read of unwritten LDS that its value depends on
+    bool shared = false;     // waves use it to communicate: by atomics, or by writing one value
   };
 
   void check_ready(const Wave& wave, const Operand& operand, bool is_loaded_in_order);
@@ -66,8 +69,8 @@ class Sanitizer {
   void write(const Wave& wave, int lane, u32 offset, bool same_value);
   void update(const Wave& wave, int lane, u32 offset, int bytes);
   void check_written(const Wave& wave, int lane, u32 offset, int bytes);
-  void follow_unwritten(const Wave& wave, int lane, int word);
-  void report_unwritten(u32 read);
+  void follow_unwritten(const Wave& wave, int lane, int word, u32 read);
+  void report_unwritten(const Wave& wave, u32 read);
   bool is_ordered(const Wave& wave, const Touch& earlier) const;
   void acquire(const Wave& wave, const Touch& write);
   Touch now(const Wave& wave) const;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "isa/wave.h"
 
@@ -23,26 +24,34 @@ struct Taint {
 class UnwrittenValues {
  public:
   void add(int vector_register, const Taint& taint);
-  // Call it before the wave's current instruction runs. Returns what that lets take effect: in
-  // memory, in an address or in control flow.
+  // The address of a read that the lane's value depends on, or 0.
+  u32 read_behind(int vector_register, int lane) const;
+  // Call it before the wave's current instruction runs. Returns what that lets take effect: in an
+  // address, an atomic or control flow.
   Taint follow(const Wave& wave);
+  void follow_scratch(const Wave& wave, const Access& access, const Addresses& addresses,
+                      u64 lanes);
+  Taint lanes_of(const Operand& operand) const;
 
  private:
   Taint follow_memory(const Wave& wave);
   Taint follow_scalar(const Wave& wave);
   Taint follow_vector(const Wave& wave);
+  Taint follow_pair(const Wave& wave);
+  Taint follow_product(const Instruction& instruction);
+  Taint computed_lanes(const Wave& wave) const;
   Taint selected_lanes(const Wave& wave) const;
   std::optional<Taint> masked_bits(const Wave& wave) const;
 
   Taint scalar_bits(int first, int count) const;
   Taint bits_of(const Operand& operand) const;
-  Taint lanes_of(const Operand& operand) const;
   Taint lanes_of_operands(const Instruction& instruction, int first_slot) const;
   Taint anywhere() const;
   // Returns the taint if it reaches M0 or EXEC.
   Taint set(const Operand& result, const Taint& taint, u64 lanes = kAllLanes);
 
   Taint vectors_[kVectorRegisters], scalars_[kScalarRegisters], scc_;
+  std::vector<u32> scratch_;  // the read behind each byte
 };
 
 }  // namespace emulator

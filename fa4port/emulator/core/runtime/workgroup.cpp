@@ -253,10 +253,12 @@ bool pass_grid_barrier(Wave& wave, u32 members) {
 
 void observe_global(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes) {
   if (wave.group->profiler) wave.group->profiler->on_global(access, addresses, lanes);
+  if (wave.group->sanitizer) wave.group->sanitizer->on_global(wave, access, lanes);
 }
 
-void observe_scratch(Wave& wave, const Access& access, u64 lanes) {
+void observe_scratch(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes) {
   if (wave.group->profiler) wave.group->profiler->on_scratch(access, lanes);
+  if (wave.group->sanitizer) wave.group->sanitizer->on_scratch(wave, access, addresses, lanes);
 }
 
 void observe_lds(Wave& wave, const Access& access, const Addresses& addresses, u64 lanes,
