@@ -5,7 +5,7 @@ from emulator.building import line_of, run
 
 SOURCE = "unwritten.hip"
 FILLED = 40
-EDGES = ["rows_of_16", "rows_of_32", "columns_of_16", "columns_of_32"]
+EDGES = [f"{part}_of_{shape}" for part in ("rows", "columns") for shape in (16, 32, "blocks")]
 MASKING = [
     "masked",
     "not_stored",

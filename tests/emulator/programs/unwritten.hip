@@ -70,6 +70,18 @@ __global__ void edge(int* data, int length) {
     if ((kInA ? row : column) < length - kFilled + 8) data[threadIdx.x] = sums[i];
   }
 }
+
+// Four products at once, of which the last has unwritten rows or columns.
+template <bool kInA>
+__global__ void blocks(int* data, int length) {
+  using Sums = __attribute__((ext_vector_type(16))) float;
+  const float value = from_tile(threadIdx.x < 48 ? 0 : kFilled);
+  const Sums sums =
+      __builtin_amdgcn_mfma_f32_16x16x1f32(kInA ? value : 1, kInA ? 1 : value, {}, 0, 0, 0);
+  data[threadIdx.x] = length == kFilled ? sums[0] + sums[11] : sums[12];
+}
+
+constexpr auto rows_of_blocks = blocks<true>, columns_of_blocks = blocks<false>;
 constexpr auto rows_of_16 = edge<16, true>, columns_of_16 = edge<16, false>;
 constexpr auto rows_of_32 = edge<32, true>, columns_of_32 = edge<32, false>;
 
@@ -142,6 +154,7 @@ int main(int, char** argv) {
   LAUNCH(masked) LAUNCH(not_stored) LAUNCH(hoisted) LAUNCH(half_of_a_pair) LAUNCH(compared)
   LAUNCH(selecting) LAUNCH(uniform) LAUNCH(shuffled) LAUNCH(addressing) LAUNCH(multiplied)
   LAUNCH(exchanged) LAUNCH(passed_on) LAUNCH(rows_of_16) LAUNCH(rows_of_32) LAUNCH(columns_of_16)
-  LAUNCH(columns_of_32) LAUNCH(packed) LAUNCH(stacked)
+  LAUNCH(columns_of_32) LAUNCH(packed) LAUNCH(stacked) LAUNCH(rows_of_blocks)
+  LAUNCH(columns_of_blocks)
   OK(hipDeviceSynchronize());
 }

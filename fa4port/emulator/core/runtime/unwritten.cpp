@@ -217,17 +217,19 @@ Taint UnwrittenValues::follow_pair(const Wave& wave) {
 // A row of A reaches only that row of the result, and a column of B that column: see matrix.cpp.
 Taint UnwrittenValues::follow_product(const Instruction& instruction) {
   const Operand &d = instruction.operands[0], &c = instruction.operands[3];
-  const int side = is_like(instruction, {"_32x32x"}) ? 32 : 16;
-  const bool is_plain = d.count * kLanes == side * side && !instruction.cbsz && !instruction.blgp &&
-                        !is_like(instruction, {"_4x4x", "f64", "scale"});
-  if (!is_plain) return set(d, lanes_of_operands(instruction, 1).everywhere());
-  const Taint rows = folded(lanes_of(instruction.operands[1]), side);
-  const Taint columns = folded(lanes_of(instruction.operands[2]), side);
-  Taint sums[16];
+  if (instruction.cbsz || instruction.blgp || is_like(instruction, {"f64", "scale"})) {
+    return set(d, lanes_of_operands(instruction, 1).everywhere());
+  }
+  const int side = atoi(instruction.name + strlen("v_mfma_f32_"));
+  const int all_rows = d.count * kLanes / side;  // of all blocks
+  const Taint rows = folded(lanes_of(instruction.operands[1]), all_rows);
+  const Taint columns = folded(lanes_of(instruction.operands[2]), all_rows);
+  Taint sums[32];
   for (int index = 0; index < d.count; ++index) {
     const auto row = [&](int lane) { return (index / 4 * kLanes + lane) / side * 4 + index % 4; };
-    sums[index] =
-        pulled(rows, row) | columns | (c.is_vector() ? vectors_[c.first + index] : lanes_of(c));
+    const auto column = [&](int lane) { return row(lane) / side * side + lane % side; };
+    const Taint added = c.is_vector() ? vectors_[c.first + index] : lanes_of(c);
+    sums[index] = pulled(rows, row) | pulled(columns, column) | added;
   }
   std::copy_n(sums, d.count, vectors_ + d.first);
   return {};
