@@ -5,6 +5,7 @@ device library.
 """
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from fa4port.ir.module import NAME, Function, Instruction, constant
@@ -27,6 +28,7 @@ _HEAD = re.compile(
     r"(\(.*\))[^(]*?(?: comdat\([^)]*\))?((?: ![\w.]+ !\d+)*) \{$",
     re.MULTILINE,
 )
+_FLUSHING = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 # The same in every call by one thread, so LLVM may merge and move their calls.
 _POSITIONS = frozenset({LOCAL_ID, LOCAL_SIZE, GROUP_ID, "__ockl_get_num_groups", "lane_id"})
 
@@ -51,8 +53,15 @@ def axis_of(call: Instruction) -> int | None:
     return constant(call.operands[0].value)
 
 
+def float_mode(text: str) -> list[str]:
+    """A unit's attribute for flushing denormals, without which a function is not inlined there."""
+    return [_FLUSHING] * (_FLUSHING in text)
+
+
 def hide(text: str) -> str:
     """The module `text` with primitives that LLVM knows nothing about, since they are weak."""
+
+    mode = float_mode(text)
 
     def opaque(head: re.Match[str]) -> str:
         before, symbol, parameters, metadata = head.groups()
@@ -62,15 +71,15 @@ def hide(text: str) -> str:
         if name == LOCAL_ID and "range(" not in before:
             # So that `int(threadIdx.x) / 32` becomes a shift, whose bits can be followed.
             before = before.replace("i64 ", "range(i64 0, 1024) i64 ")
-        attributes = " ".join(["noinline", "nounwind", *effects])
+        attributes = " ".join(["noinline", "nounwind", *effects, *mode])
         return f"define weak {before}{symbol}{parameters} {attributes}{metadata} {{"
 
     return _HEAD.sub(opaque, text)
 
 
-def reveal(function: Function) -> None:
+def reveal(function: Function, mode: Sequence[str]) -> None:
     """Undo `hide`, so that LLVM inlines the primitive or drops it."""
     head = re.sub(
         r"^define weak (?:hidden |protected |dso_local )*", "define internal ", function.head
     )
-    function.head = re.sub(r" #\d+(?=[^)]*$)", " convergent nounwind", head)
+    function.head = re.sub(r" #\d+(?=[^)]*$)", " ".join([" convergent nounwind", *mode]), head)

@@ -105,8 +105,9 @@ class Tuner:
             self._between_kernels()
             kernel = module.functions[symbol]
             run_passes(module, Tuning(kernel, shape, self.outcomes[symbol]), symbols)
+        mode = primitives.float_mode(text)
         for symbol in filter(primitives.is_primitive, module.functions):
-            primitives.reveal(module.functions[symbol])
+            primitives.reveal(module.functions[symbol], mode)
         return module
 
     def _fit(self, module: Module, kernel: Function) -> shaping.Shape | None:
