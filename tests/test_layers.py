@@ -9,7 +9,7 @@ from commands import REPOSITORY
 
 PACKAGE = REPOSITORY / "fa4port"
 SHARED = {"__init__", "errors", "files", "ir", "manifest", "port", "processes", "progress"}
-SHARED |= {"recordings", "signatures", "targets", "toolchain", "tuning", "view"}
+SHARED |= {"lazy", "recordings", "signatures", "targets", "toolchain", "tuning", "view"}
 TEXT = {"cute", "findings", "migrate", "ptx", "routes", "rules", "syntax", "templates"}
 BINARIES = {"capture", "emulator", "profile", "runners", "verify"}
 FRONT = {"__main__", "attention", "cli", "flash_attn", "reports", "serving", "vllm"}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 from fa4port.ir.module import Function, Module
+from fa4port.lazy import cached_property
 
 POINTER_BYTES = 8
 MOST_LEAVES = 4096

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from fa4port import processes
@@ -14,6 +13,7 @@ from fa4port.capture.summary import plain_name
 from fa4port.errors import CheckFailed
 from fa4port.ir.module import Function, Module
 from fa4port.ir.places import Places
+from fa4port.lazy import cached_property
 from fa4port.toolchain import Toolchain
 from fa4port.toolchain.stages import Stages
 

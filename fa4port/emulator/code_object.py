@@ -2,7 +2,6 @@
 
 import io
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from elftools.elf.sections import NoteSection, SymbolTableSection
 
 from fa4port.emulator.disassembly import Instruction, disassemble
 from fa4port.errors import BadInput
+from fa4port.lazy import cached_property
 
 MACHINES = {0x3F: "gfx90a", 0x4C: "gfx942", 0x4F: "gfx950", 0x41: "gfx1100", 0x4E: "gfx1201"}
 METADATA_NOTE = "AMDGPU"

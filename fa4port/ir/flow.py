@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 from fa4port.ir.module import Block, Function, Instruction
+from fa4port.lazy import cached_property
 
 Node = TypeVar("Node")
 

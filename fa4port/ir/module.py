@@ -7,8 +7,9 @@ A value is its spelling: `%name`, `@global`, a number or a constant expression.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
+
+from fa4port.lazy import cached_property
 
 NAME = r'(?:[-\w.$]+|"[^"]*")'
 LOCAL = re.compile(rf"%{NAME}")

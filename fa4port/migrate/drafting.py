@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fa4port.cute.survey import cute_files
 from fa4port.errors import BadInput
 from fa4port.findings import Fidelity, Finding, Span
+from fa4port.lazy import cached_property
 from fa4port.migrate.hipify import hipify_answers
 from fa4port.migrate.options import Options
 from fa4port.migrate.ptx_modules import modules_to_lift

@@ -5,11 +5,11 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from fa4port.errors import BadInput
 from fa4port.findings import Fidelity, Finding
+from fa4port.lazy import cached_property
 from fa4port.migrate import libraries, walking
 from fa4port.migrate.flags import Flags
 from fa4port.migrate.options import relative_to

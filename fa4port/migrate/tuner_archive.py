@@ -12,6 +12,7 @@ from fa4port.rules.decisions import Decisions
 from fa4port.targets import get_target
 
 _PACKAGE = Path(__file__).parent.parent
+_PARTS = ("lazy.py", "ir/*.py", "tuning/*.py")
 _MAIN = "from fa4port.tuning.launcher import main\n\nmain()\n"
 _COPIES = ("::cp_async(", "::pipeline_memcpy_async")
 
@@ -32,7 +33,7 @@ def wants_tuner(
 def tuner_archive() -> bytes:
     """The same bytes on every machine: nothing is compressed or dated."""
     sources = {"__main__.py": _MAIN, "fa4port/__init__.py": ""}
-    for path in sorted([*_PACKAGE.glob("ir/*.py"), *_PACKAGE.glob("tuning/*.py")]):
+    for path in sorted(path for pattern in _PARTS for path in _PACKAGE.glob(pattern)):
         sources[path.relative_to(_PACKAGE.parent).as_posix()] = path.read_text(encoding="utf-8")
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:

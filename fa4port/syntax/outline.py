@@ -7,10 +7,10 @@ the bodies of macros.
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 from operator import attrgetter
 
+from fa4port.lazy import cached_property
 from fa4port.syntax import grouped
 from fa4port.syntax.macros import Macro, macros_of
 from fa4port.syntax.source import SourceFile

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
+from fa4port.lazy import cached_property
 from fa4port.syntax.outline import ATTRIBUTES, CLASS_KEYS, Function, Outline, Scope, skip_angles
 from fa4port.syntax.source import SourceFile
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
+from fa4port.lazy import cached_property
 from fa4port.syntax import grouped
 from fa4port.syntax.graphs import closure
 from fa4port.syntax.macros import Macro

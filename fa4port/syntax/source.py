@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, compress, count, pairwise
 from operator import not_
 
 from fa4port.errors import BadInput
 from fa4port.findings import Edit, Span
+from fa4port.lazy import cached_property
 from fa4port.syntax import grouped
 from fa4port.syntax.encoding import decode
 from fa4port.syntax.lexer import COMMENT, IDENTIFIER, Tokens, lex

@@ -1,7 +1,8 @@
 """Where each function runs: __host__, __device__ or __global__, through macros and prototypes."""
 
-from functools import cache, cached_property
+from functools import cache
 
+from fa4port.lazy import cached_property
 from fa4port.syntax.declarations import statement_start
 from fa4port.syntax.graph import Graph
 from fa4port.syntax.outline import Function

@@ -15,12 +15,12 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from fa4port import processes
 from fa4port.files import cache_dir, digest, file_digest, replacing, write_atomically
 from fa4port.ir.jobs import Job, from_ir, parse_jobs
 from fa4port.ir.places import Place
+from fa4port.lazy import cached_property
 from fa4port.port import Port, Unit
 from fa4port.targets import get_target
 from fa4port.toolchain.aiter import composable_kernel_flags
@@ -33,18 +33,6 @@ from fa4port.tuning.tuner import REPORT_SPILLS, Tuner, cramped_kernels
 
 RELOCATABLE = "-fgpu-rdc"
 _UNOPTIMISED = ("-Xclang", "-disable-llvm-passes")
-_Made = TypeVar("_Made")
-
-
-class _stage(Generic[_Made]):
-    """Python 3.11's `cached_property` has one lock for all instances, so units would take turns."""
-
-    def __init__(self, make: "Callable[[Stages], _Made]") -> None:
-        self._make = make
-
-    def __get__(self, stages: "Stages", owner: type) -> _Made:
-        made = vars(stages)[self._make.__name__] = self._make(stages)
-        return made
 
 
 @dataclass(frozen=True)
@@ -70,13 +58,13 @@ class Stages:
     def is_relocatable(self) -> bool:
         return RELOCATABLE in self.command.arguments
 
-    @_stage
+    @cached_property
     def device_ir(self) -> Product:
         """Bitcode as the front end made it, in which every function is still a call."""
         only = ("--cuda-device-only", "--no-gpu-bundle-output", "-emit-llvm", *_UNOPTIMISED)
         return self._with(*only).run()
 
-    @_stage
+    @cached_property
     def host_ir(self) -> Product | None:
         """Optimised bitcode. Relocatable code has none, since its two halves travel together."""
         if self.is_relocatable or not self.is_hip:
@@ -86,7 +74,7 @@ class Stages:
         embedded = ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(self._code_object.path))
         return self._with("--cuda-host-only", "-emit-llvm", *embedded).run()
 
-    @_stage
+    @cached_property
     def object(self) -> Product:
         host, toolchain = self.host_ir, self.command.toolchain
         if host is None:
@@ -132,7 +120,7 @@ class Stages:
             return any(each.name == "bound" for some in self.outcomes.values() for each in some)
         return bool(json.loads(_notes_of(self._code_object.path).read_bytes()))
 
-    @_stage
+    @cached_property
     def _code_object(self) -> Product:
         device = self._with("--cuda-device-only", "--gpu-bundle-output")
 

@@ -1,4 +1,4 @@
-"""Passes over a kernel's IR that make a port fast. They need only `ir` and the standard library.
+"""Passes over a kernel's IR that make a port fast. They need only `ir`, `lazy` and Python.
 
-A port that gains from them carries a copy of both packages, which its build runs.
+A port that gains from them carries a copy of all three, which its build runs.
 """

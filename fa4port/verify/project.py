@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property
 from pathlib import Path
 
 from fa4port.errors import BadInput, Missing, did_you_mean
+from fa4port.lazy import cached_property
 from fa4port.manifest import GOLDENS_FOLDER, MANIFEST_NAME, unread_manifest
 from fa4port.manifest.cases import CallCase, CaptureCase, Case, ProgramCase
 from fa4port.manifest.reading import find_manifest

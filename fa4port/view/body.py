@@ -1,7 +1,6 @@
 """One function of the view, with the analyses that the verdicts share."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 
 from fa4port.ir import primitives
 from fa4port.ir.evaluation import Thread
@@ -9,6 +8,7 @@ from fa4port.ir.flow import Flow, reachable
 from fa4port.ir.module import Block, Function, Instruction
 from fa4port.ir.places import Places
 from fa4port.ir.variation import WITHIN_WARP, Variation
+from fa4port.lazy import cached_property
 
 WARP_SIZE = 32
 # Any block will do to see whether threads part, so take the first of a usual launch.

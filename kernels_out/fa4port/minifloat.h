@@ -78,7 +78,9 @@ FA4PORT_HOST_DEVICE _Float16 decode_to_half(unsigned bits) {
   const uint16_t aligned = (bits & Format::sign ? F16::sign : 0) |
                            magnitude << (F16::mantissa_bits - Format::mantissa_bits);
   constexpr _Float16 rebias = 1 << (F16::bias - Format::bias);
-  return is_nan ? bit_cast<_Float16>(uint16_t{F16::nan}) : bit_cast<_Float16>(aligned) * rebias;
+  const uint16_t scaled = bit_cast<uint16_t, _Float16>(bit_cast<_Float16>(aligned) * rebias);
+  // A choice between the two values would become a branch for each element.
+  return bit_cast<_Float16, uint16_t>((scaled & (is_nan ? 0 : 0xffff)) | (is_nan ? F16::nan : 0));
 }
 
 template <class Format>
