@@ -86,6 +86,10 @@ class CodeObject:
     def instruction_at(self, address: int) -> Instruction:
         return self._by_address[address]
 
+    def text_at(self, address: int) -> str:
+        """Unlike `instruction_at` it leaves the rest unread, which may take minutes."""
+        return disassemble(self._objdump, self.path, address)[0].text
+
     @cached_property
     def _by_address(self) -> dict[int, Instruction]:
         return {instruction.address: instruction for instruction in self.instructions}

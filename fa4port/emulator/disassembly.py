@@ -90,8 +90,10 @@ class Instruction(NamedTuple):
         return _registers(self.syntax.operands[self.syntax.result_count :])
 
 
-def disassemble(objdump: Path, code: Path) -> list[Instruction]:
-    listing = processes.run_tool([objdump, "--disassemble", code.absolute()])
+def disassemble(objdump: Path, code: Path, at: int | None = None) -> list[Instruction]:
+    """All of the code, or only the instruction `at` an address."""
+    span = [] if at is None else [f"--start-address={at}", f"--stop-address={at + 1}"]
+    listing = processes.run_tool([objdump, "--disassemble", *span, code.absolute()])
     found = [
         Instruction(int(address, 16), text, words.rstrip())
         for text, address, words in LINE.findall(listing)

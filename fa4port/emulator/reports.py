@@ -3,19 +3,20 @@
 import functools
 import re
 import struct
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fa4port.emulator.disassembly import Instruction
-from fa4port.emulator.source_lines import SourceLine, call_stack, demangle, source_lines
+from fa4port.emulator.source_lines import SourceLine, Stack, call_stacks, demangle, source_lines
 from fa4port.toolchain import Toolchain
 
 if TYPE_CHECKING:
     from fa4port.emulator.code_object import CodeObject, Kernel
 
 Dimensions = tuple[int, int, int]
+_MENTION = re.compile(r"@(\d+)@")
 
 
 @dataclass(frozen=True)
@@ -132,27 +133,44 @@ class Launch:
         return source_lines(self.toolchain, self.code_path, addresses)
 
 
-def read_fault(toolchain: Toolchain, event: dict[str, Any]) -> Fault:
-    if "code" not in event:
-        return Fault(event["kind"], event["message"])
-    path, address = Path(event["code"]), event["address"]
+def read_faults(toolchain: Toolchain, events: list[dict[str, Any]]) -> list[Fault]:
+    stacks: dict[str, set[Stack]] = defaultdict(set)
+    for event in (event for event in events if "code" in event):
+        mentioned = ((int(place),) for place in _MENTION.findall(_message_of(event)))
+        stacks[event["code"]].update([_stack_of(event), *mentioned])
+    lines = {code: call_stacks(toolchain, Path(code), some) for code, some in stacks.items()}
+    return [
+        _read_fault(toolchain, event, lines[event["code"]])
+        if "code" in event
+        else Fault(event["kind"], event["message"])
+        for event in events
+    ]
 
+
+def _message_of(event: dict[str, Any]) -> str:
+    return str(event["message"] + event.get("sequel", ""))
+
+
+def _stack_of(event: dict[str, Any]) -> Stack:
+    return (event["address"], *reversed(event["calls"]))
+
+
+def _read_fault(
+    toolchain: Toolchain, event: dict[str, Any], lines: dict[Stack, tuple[SourceLine, ...]]
+) -> Fault:
     def describe(mention: re.Match[str]) -> str:
         place = int(mention[1])
-        return (
-            ", called from ".join(map(str, call_stack(toolchain, path, place)))
-            or f"address {place:#x}"
-        )
+        return ", called from ".join(map(str, lines[(place,)])) or f"address {place:#x}"
 
     return Fault(
         kind=event["kind"],
-        message=re.sub(r"@(\d+)@", describe, event["message"] + event.get("sequel", "")),
+        message=_MENTION.sub(describe, _message_of(event)),
         kernel=demangle(toolchain, event["kernel"]),
         workgroup=tuple(event["workgroup"]),
         wave=event["wave"],
         lane=event.get("lane"),
-        instruction=_open_code(toolchain, path).instruction_at(address).text,
-        frames=call_stack(toolchain, path, address, *reversed(event["calls"])),
+        instruction=_open_code(toolchain, Path(event["code"])).text_at(event["address"]),
+        frames=lines[_stack_of(event)],
         symbol=event["kernel"],
     )
 

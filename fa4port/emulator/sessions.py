@@ -14,7 +14,7 @@ from typing import Any
 from fa4port import processes
 from fa4port.emulator.blas_libraries import stand_in_folders
 from fa4port.emulator.library import runtime_library
-from fa4port.emulator.reports import Fault, Launch, read_fault, read_launch
+from fa4port.emulator.reports import Fault, Launch, read_faults, read_launch
 from fa4port.errors import BadInput
 from fa4port.files import cache_dir, digest
 from fa4port.targets import TARGETS, Target
@@ -63,11 +63,13 @@ class Session:
         """The first fault of each kind at each place in the source, since each attach."""
         found: dict[object, Fault] = {}
         attaches = 0
-        for event in self._events("fault", "attach"):
+        events = list(self._events("fault", "attach"))
+        faults = iter(read_faults(self.toolchain, [x for x in events if x["event"] == "fault"]))
+        for event in events:
             if event["event"] == "attach":
                 attaches += 1
                 continue
-            fault = read_fault(self.toolchain, event)
+            fault = next(faults)
             place = fault.frames or fault.instruction or fault.message
             found.setdefault((attaches, fault.kind, fault.kernel, place), fault)
         return list(found.values())

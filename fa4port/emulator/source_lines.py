@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,9 @@ from fa4port.toolchain import Toolchain
 ADDRESSES_PER_CALL = 20_000
 # The compiler gives some instructions no line; a few instructions back there is one.
 LOOK_BACK_BYTES = 256
+
+Stack = tuple[int, ...]
+"""The addresses of an instruction and of the real calls that led to it, innermost first."""
 
 
 class SourceLine(NamedTuple):
@@ -31,11 +34,15 @@ def source_lines(
     return {address: _own_frames(toolchain, frames) for address, frames in found.items()}
 
 
-@functools.lru_cache(maxsize=1024)
-def call_stack(toolchain: Toolchain, code: Path, *addresses: int) -> tuple[SourceLine, ...]:
-    """The same for one instruction and the real calls that led to it, given innermost first."""
-    found = _all_frames(toolchain, code, list(addresses))
-    return _own_frames(toolchain, tuple(frame for place in addresses for frame in found[place]))
+def call_stacks(
+    toolchain: Toolchain, code: Path, stacks: Collection[Stack]
+) -> dict[Stack, tuple[SourceLine, ...]]:
+    """The same for many stacks at once, since a large unit's lines take a second to load."""
+    found = _all_frames(toolchain, code, sorted({place for stack in stacks for place in stack}))
+    return {
+        stack: _own_frames(toolchain, tuple(frame for place in stack for frame in found[place]))
+        for stack in stacks
+    }
 
 
 def _all_frames(

@@ -83,6 +83,11 @@ def test_the_sanitizer_finds_what_a_plain_run_passes_over(name, kind, marker, la
     assert words in fault.message
 
 
+def test_a_fault_shows_its_instruction():
+    (fault,) = run(SOURCE, "unwritten", sanitize=True).faults
+    assert fault.instruction.startswith("ds_read_b32 ")
+
+
 @pytest.mark.parametrize("schedule", [None, 1, 2, 3])
 def test_a_race_names_both_accesses_in_any_schedule(schedule):
     faults = run(SOURCE, "race", sanitize=True, schedule=schedule).faults
