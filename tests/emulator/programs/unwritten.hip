@@ -42,7 +42,8 @@ __global__ void packed(int* data, int length) {
 }
 
 __global__ void stacked(int* data, int length) {
-  volatile int stack[4] = {};
+  int words[4] = {};
+  auto* stack = (volatile __attribute__((address_space(5))) int*)words;
   stack[length % 2] = from_tile(threadIdx.x);
   data[threadIdx.x] = stack[1];
 }
