@@ -1,7 +1,12 @@
 """Each planted fault is caught, at its line."""
 
+from dataclasses import replace
+
 import pytest
 from emulator.building import line_of, run
+
+from fa4port.processes import Finished
+from fa4port.runners.base import Execution
 
 SOURCE = "faults.hip"
 
@@ -81,6 +86,14 @@ def test_the_sanitizer_finds_what_a_plain_run_passes_over(name, kind, marker, la
     fault, *_ = run(SOURCE, name, sanitize=True).faults
     assert (fault.kind, str(fault.source), fault.lane) == (kind, place(marker), lane)
     assert words in fault.message
+
+
+def test_a_fault_that_several_kernels_share_is_printed_once():
+    (fault,) = run(SOURCE, "unwritten", sanitize=True).faults
+    other_kind = replace(fault, kind="lds-race")
+    faults = [fault, replace(fault, kernel="second"), other_kind, replace(fault, kernel="third")]
+    said = Execution(Finished(0, b"", ""), faults).abnormal_end(None)
+    assert said == f"{fault}\n  also in 2 more kernels\n{other_kind}"
 
 
 def test_a_fault_shows_its_instruction():
